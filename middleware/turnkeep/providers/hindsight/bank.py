@@ -1,0 +1,111 @@
+"""Requests to one bank, and the parts of Hindsight's answers that we read."""
+
+import contextlib
+import re
+from collections.abc import AsyncIterator
+from datetime import datetime
+from typing import Any, Generic, TypeVar
+from urllib.parse import quote
+
+from pydantic import AliasChoices, BaseModel, Field
+
+from turnkeep.errors import NotFound
+from turnkeep.http import Reply, Service
+
+Row = TypeVar("Row", bound=BaseModel)
+
+_PAGE_SIZE = 100
+_MISSING_THING = re.compile(rb'"detail": ?"(?:Bank|Document|Memory unit) .*not found"')
+
+
+class Fact(BaseModel):
+    id: str
+    text: str
+    mentioned_at: datetime | None = None
+    document_id: str | None = None
+    metadata: dict[str, Any] | None = None
+    source_memory_ids: list[str] | None = None
+
+
+class Recalled(BaseModel):
+    results: list[Fact]
+
+
+class Document(BaseModel):
+    id: str
+    created_at: datetime
+    document_metadata: dict[str, Any] | None = None
+    original_text: str | None = None
+
+
+class Accepted(BaseModel):
+    operation_id: str
+
+
+class _Retained(BaseModel):
+    document_id: str | None = None
+
+
+class _Payload(BaseModel):
+    contents: list[_Retained] = []
+
+
+class Operation(BaseModel):
+    id: str = Field(validation_alias=AliasChoices("id", "operation_id"))
+    status: str
+    document_id: str | None = None
+    task_payload: _Payload | None = None
+
+    @property
+    def running(self) -> bool:
+        return self.status in ("pending", "processing")
+
+
+class Reflection(BaseModel):
+    text: str
+
+
+class _Page(BaseModel, Generic[Row]):
+    rows: list[Row] = Field(validation_alias=AliasChoices("items", "operations"))
+
+
+class Bank:
+    def __init__(self, service: Service, bank_id: str) -> None:
+        self._service = service
+        self._bank_id = bank_id
+
+    async def request(self, method: str, *route: str, **options: Any) -> Reply:
+        """Raises `NotFound` if the bank, or the thing in it, is not there."""
+        path = "/v1/default/banks/" + "/".join(map(_segment, (self._bank_id, *route)))
+        reply = await self._service.request(method, path, accept=(404,), **options)
+        if reply.status != 404:
+            return reply
+        # A wrong URL is a 404 too, and must not pass for an empty bank.
+        if _MISSING_THING.search(reply.content[:1024]):
+            raise NotFound("Hindsight holds no such memory for this user.")
+        raise self._service.failure(reply.status)
+
+    async def rows(self, row: type[Row], *route: str, **filters: str) -> AsyncIterator[Row]:
+        """Everything that a listing holds, newest first. A bank never written to holds nothing."""
+        offset = 0
+        with contextlib.suppress(NotFound):
+            while True:
+                params = {**filters, "limit": _PAGE_SIZE, "offset": offset}
+                reply = await self.request("GET", *route, params=params)
+                found = reply.parse(_Page[row]).rows  # type: ignore[valid-type]
+                for entry in found:
+                    yield entry
+                if len(found) < _PAGE_SIZE:
+                    return
+                offset += len(found)
+
+    async def document(self, id: str) -> Document:
+        return (await self.request("GET", "documents", id)).parse(Document)
+
+    async def operation(self, id: str, **params: str) -> Operation:
+        return (await self.request("GET", "operations", id, params=params)).parse(Operation)
+
+
+def _segment(text: str) -> str:
+    # A client would resolve a bare ".." and address the bank itself.
+    return quote(text, safe="", errors="replace").replace(".", "%2E")
