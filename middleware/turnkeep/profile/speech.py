@@ -1,0 +1,124 @@
+"""Finding the sentences that users say in their own voice, not paste, quote or act out."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from turnkeep.profile.wording import APOSTROPHES, any_of
+
+_HIDDEN = "\ufffc"
+_FENCED = re.compile(r'(```|~~~|""")(?s:.*?)(?:\1|\Z)')
+_QUOTED = re.compile(
+    r'"[^"]{1,2000}+"|“[^“”]{1,2000}+”|«[^«»]{1,2000}+»|「[^「」]{1,2000}+」|`[^`\n]{1,400}+`'
+    r"|(?<![\w'])['‘](?=\w)(?:[^'‘’\n]|(?<=\w)['’](?=\w)){1,400}+['’](?!\w)"
+)
+_SPEAKS = re.compile(r"\b(?:i|my|me|we|always|never)\b|[我私]", re.IGNORECASE)
+_SENTENCE_END = re.compile(
+    r"(?<=[.!?…؟।])(?<!\b[DM]r\.)(?<!\bMrs\.)(?<!\b(?:Ms|St|vs)\.)(?<!\.[a-zA-Z]\.)\s+|(?<=[。！？])"
+)
+_NOT_PROSE = re.compile(
+    r"\s*+(?:>|//|/\*|#|--\s|<[\w/!]|\||\$ |(?:def|class|import|return|const|let|var) \w+\s?[(=:.])"
+    r"|(?: {4}|\t)(?!\s*+[-*•])|.*(?:[{}]|\);|\w = \S.{0,200})\s{0,9}$"
+)
+_LETTER_START = re.compile(
+    r"\s*+(?:(?:from|subject|sent|cc):\s|dear \w|to whom it may|-{2,}+ ?(?:forwarded|original)"
+    r"|begin forwarded|on .{5,80} wrote:)",
+    re.IGNORECASE,
+)
+_GREETING = re.compile(r"\s*+(?:hi|hello|hey)\b[\w .]{0,30}[,!]\s*$", re.IGNORECASE)
+_SIGN_OFF = re.compile(
+    r"\s*+(?:(?:best|kind|warm) )?(?:regards|sincerely|best|cheers|thanks|wishes|yours \w+),\s*$",
+    re.IGNORECASE,
+)
+_SPEAKER = re.compile(r"\s*+(?:\[[^\]]{1,30}\] ?)?([A-Z][\w.]{0,20}(?: \w{1,20})?): \S")
+_MY_LABELS = re.compile(
+    r"note|context|also|update|fyi|btw|ps|background|about me|edit|question|goal|diet|name|job"
+    r"|location|allergies|age|pronouns",
+    re.IGNORECASE,
+)
+_DOCUMENT = any_of(
+    """e-?mail letter message text essay paragraph passage sentences? article post review story poem
+    transcript document draft note comment bio resume cv lyrics script dialog(?:ue)? conversation
+    excerpt quote tweet statement speech ticket chat reply entry examples? input prompt"""
+)
+_EDIT = any_of(
+    """translate proofread rewrite rephrase paraphrase summari[sz]e reword edit correct polish fix
+    improve classify analy[sz]e shorten check review continue complete extract reply respond
+    critique grade rate convert repeat"""
+)
+_SAID = any_of("wrote writes said says sent asked asks posted replied reads texted told_me goes")
+# What follows one of these is material to work on, or somebody else's words.
+_HANDS_OVER = re.compile(
+    rf"(?:^|[,.] |\b(?:please|you|me|and) ){_EDIT}\b[^:]{{0,100}}:(?!//)"
+    rf"|\b(?:{_DOCUMENT}|{_SAID})\b[^:.]{{0,40}}:(?![/\d])(?<!note:)"
+    rf"|\b(?:the following|this|below) {_DOCUMENT}\b(?=[^.]{{0,60}}[.?:]?$)"
+    rf"|\b{_DOCUMENT} below\b|^(?:please )?{_EDIT} (?:this|these|the following)\b"
+    r"|\b(?:write|draft|compose|generate)\b[^:]{0,100}:(?![/\d])"
+)
+_MAKE_BELIEVE = re.compile(
+    r"\b(?:role[- ]?play(?!ing games?)|let'?s (?:pretend|play|say|imagine|assume|suppose)"
+    r"|(?:stay|remain) in character|in (?:this|the|my|our) (?:story|scene|scenario|novel)"
+    r"|hypothetical|for the sake of argument|you(?: will|'ll) (?:play|be my)|i(?: will|'ll) play)"
+    r"|(?:^|[,:] |\b(?:please|to|now|you) )(?:pretend|imagine|suppose|assume|act as)\b"
+    r"|^say (?:that )?i\b|^you(?: are|'re) (?:now |playing )?(?:an?|my|the) (?!.{0,30}(?:assistant|help))"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    """`visible` is as long as `text`, with quotations blanked and apostrophes straightened."""
+
+    text: str
+    visible: str
+
+
+def own_sentences(message: str) -> Iterator[Sentence]:
+    message = _FENCED.sub("\n", message)
+    visible = _QUOTED.sub(_blank, message).translate(APOSTROPHES)
+    lines = visible.split("\n")
+    pasted = _pasted_lines(lines)
+    offset = 0
+    for number, line in enumerate(lines):
+        if number not in pasted and line.strip() and not _NOT_PROSE.match(line):
+            for start, end in _sentence_spans(line):
+                lower = line[start:end].lower()
+                turn = _HANDS_OVER.search(lower) or _MAKE_BELIEVE.search(lower)
+                stop = start + turn.start() if turn else end
+                yield Sentence(message[offset + start : offset + stop], line[start:stop])
+                # A quotation that closes the sentence was the material, and the user speaks on.
+                if turn and not lower.rstrip(".?! ").endswith(_HIDDEN):
+                    return
+        offset += len(line) + 1
+
+
+def _blank(quotation: re.Match[str]) -> str:
+    text = quotation[0]
+    return _HIDDEN * len(text) if _SPEAKS.search(text) or text.count(" ") > 4 else text
+
+
+def _sentence_spans(line: str) -> Iterator[tuple[int, int]]:
+    start = len(line) - len(line.lstrip(" \t-*•"))
+    for gap in _SENTENCE_END.finditer(line):
+        yield start, gap.start()
+        start = gap.end()
+    if line[start:].strip():
+        yield start, len(line.rstrip())
+
+
+def _pasted_lines(lines: list[str]) -> set[int]:
+    """Letters, from their head to their signature, and the lines of a transcript."""
+    pasted: set[int] = set()
+    if len(lines) == 1 and not _LETTER_START.match(lines[0]):
+        return pasted
+    last_sign_off = max((n for n, line in enumerate(lines) if _SIGN_OFF.match(line)), default=-1)
+    in_letter = False
+    spoken = []
+    for number, line in enumerate(lines):
+        if _LETTER_START.match(line) or (0 < number < last_sign_off and _GREETING.match(line)):
+            in_letter = True
+        if in_letter:
+            pasted.update((number, number + 1))
+            in_letter = not _SIGN_OFF.match(line)
+        elif (speaker := _SPEAKER.match(line)) and not _MY_LABELS.fullmatch(speaker[1]):
+            spoken.append(number)
+    return pasted.union(spoken) if len(spoken) > 1 else pasted
