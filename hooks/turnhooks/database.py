@@ -37,8 +37,8 @@ class Database(Protocol):
     def write(self, wait: float = ...) -> AbstractContextManager[Connection]:
         """A transaction, committed unless the block raises."""
 
-    def size(self, wait: float = ...) -> int:
-        """Bytes in use."""
+    def exists(self) -> bool:
+        """False if it is known to hold nothing, so that reading need not create it."""
 
     def scrub(self) -> None:
         """Remove deleted rows from the database's files."""

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
+from turnhooks import fork
 from turnhooks.database import Busy
 from turnhooks.errors import Unavailable
 from turnhooks.files import make_private_folder
@@ -69,13 +70,8 @@ class SqliteDatabase:
             with contextlib.suppress(Unavailable):  # The commit stands; a later one tries again.
                 self._checkpoint()
 
-    def size(self, wait: float = DEFAULT_WAIT) -> int:
-        with self.read(wait) as connection:
-            pages, free, page_size = (
-                connection.execute(f"PRAGMA {name}").fetchone()[0]
-                for name in ("page_count", "freelist_count", "page_size")
-            )
-        return int((pages - free) * page_size)
+    def exists(self) -> bool:
+        return self._writer.connection is not None or bool(self.path and os.path.exists(self.path))
 
     def scrub(self) -> None:
         # secure_delete has zeroed the pages; older copies of them remain in the log.
@@ -206,30 +202,20 @@ def _create_private(path: Path) -> None:
 
 
 _creation_lock = threading.Lock()
-_registry_lock = threading.RLock()
+_registry_lock = threading.Lock()
 _files: weakref.WeakSet[SqliteDatabase] = weakref.WeakSet()
-_held_for_fork = contextlib.ExitStack()
 
 
-def _close_before_fork() -> None:
+@contextlib.contextmanager
+def _all_closed() -> Iterator[None]:
     # A child inherits SQLite's record of its file locks but not the locks, and would go on to
     # lose writes. So nothing is open during a fork, and both sides reconnect.
-    _registry_lock.acquire()
-    for database in list(_files):
-        for handle in database._handles():
-            handle.lock.acquire()
-            _held_for_fork.callback(handle.lock.release)
-            handle.close()
+    with _registry_lock, contextlib.ExitStack() as held:
+        for database in list(_files):
+            for handle in database._handles():
+                held.enter_context(handle.lock)
+                handle.close()
+        yield
 
 
-def _resume_after_fork() -> None:
-    _held_for_fork.close()
-    _registry_lock.release()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_close_before_fork,
-        after_in_parent=_resume_after_fork,
-        after_in_child=_resume_after_fork,
-    )
+fork.guards.append(_all_closed)

@@ -70,12 +70,14 @@ def run_sync(steps: Steps[T]) -> T:
         return finished.value  # type: ignore[no-any-return]
 
 
-async def run_async(steps: Steps[T]) -> T:
+async def run_async(steps: Steps[T], shield: bool = False) -> T:
+    """`shield` is for cleaning up after a caller who has been cancelled."""
     try:
         step = next(steps)
         while True:
             try:
-                await _suspend_on(step)
+                with anyio.CancelScope(shield=shield):
+                    await _suspend_on(step)
             except BaseException as error:
                 step = steps.throw(error)
             else:
