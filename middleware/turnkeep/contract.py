@@ -87,12 +87,16 @@ class Call:
 
 @dataclass(frozen=True, slots=True)
 class ProviderTool:
-    """A tool of the provider's own. `run` gets checked, redacted arguments and returns JSON."""
+    """A tool of the provider's own. `run` gets checked, redacted arguments and returns JSON.
+
+    Set `erases` if it deletes, so that every cached copy of the scope is dropped after it.
+    """
 
     name: str
     description: str
     arguments: "type[BaseModel]"
     run: Callable[[Call, Any], Awaitable[object]]
+    erases: bool = False
 
 
 class Provider:
