@@ -1,0 +1,40 @@
+"""For testing an app that has memory, and for testing a provider.
+
+Each name is imported on first use, since only the conformance suites need pytest.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from turnkeep.testing.conformance.contract import ProviderConformance
+    from turnkeep.testing.conformance.driver import Driver
+    from turnkeep.testing.conformance.faults import FaultConformance
+    from turnkeep.testing.in_memory import InMemory, Recalled, Retained
+    from turnkeep.testing.kit import MemoryKit
+
+__all__ = [
+    "Driver",
+    "FaultConformance",
+    "InMemory",
+    "MemoryKit",
+    "ProviderConformance",
+    "Recalled",
+    "Retained",
+]
+
+_MODULES = {
+    "Driver": "conformance.driver",
+    "FaultConformance": "conformance.faults",
+    "InMemory": "in_memory",
+    "MemoryKit": "kit",
+    "ProviderConformance": "conformance.contract",
+    "Recalled": "in_memory",
+    "Retained": "in_memory",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
