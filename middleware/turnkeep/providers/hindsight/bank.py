@@ -14,6 +14,8 @@ from turnkeep.http import Reply, Service
 
 Row = TypeVar("Row", bound=BaseModel)
 
+NO_SUCH_MEMORY = "Hindsight holds no such memory for this user."
+
 _PAGE_SIZE = 100
 _MISSING_THING = re.compile(rb'"detail": ?"(?:Bank|Document|Memory unit) .*not found"')
 
@@ -76,13 +78,14 @@ class Bank:
 
     async def request(self, method: str, *route: str, **options: Any) -> Reply:
         """Raises `NotFound` if the bank, or the thing in it, is not there."""
-        path = "/v1/default/banks/" + "/".join(map(_segment, (self._bank_id, *route)))
+        parts = (quote(part, safe="", errors="replace") for part in (self._bank_id, *route))
+        path = "/v1/default/banks/" + "/".join(parts)
         reply = await self._service.request(method, path, accept=(404,), **options)
         if reply.status != 404:
             return reply
         # A wrong URL is a 404 too, and must not pass for an empty bank.
         if _MISSING_THING.search(reply.content[:1024]):
-            raise NotFound("Hindsight holds no such memory for this user.")
+            raise NotFound(NO_SUCH_MEMORY)
         raise self._service.failure(reply.status)
 
     async def rows(self, row: type[Row], *route: str, **filters: str) -> AsyncIterator[Row]:
@@ -104,8 +107,3 @@ class Bank:
 
     async def operation(self, id: str, **params: str) -> Operation:
         return (await self.request("GET", "operations", id, params=params)).parse(Operation)
-
-
-def _segment(text: str) -> str:
-    # A client would resolve a bare ".." and address the bank itself.
-    return quote(text, safe="", errors="replace").replace(".", "%2E")

@@ -10,15 +10,18 @@ from uuid import UUID
 import anyio
 
 from turnkeep.errors import NotFound, Rejected, Unavailable
-from turnkeep.providers.hindsight.bank import Bank, Fact, Operation
+from turnkeep.providers.hindsight.bank import NO_SUCH_MEMORY, Bank, Fact, Operation
 from turnkeep.providers.hindsight.documents import is_exchange
 
+_MAX_ID_CHARACTERS = 4096
 _PATIENCE = 20.0
 _POLL_INTERVAL = 0.2
 
 
 async def forget(bank: Bank, id: str) -> set[str]:
     """Erase a memory or a document, and return the ids of the documents that went."""
+    if not id.strip("./") or len(id) > _MAX_ID_CHARACTERS:  # No URL can name such a document.
+        raise NotFound(NO_SUCH_MEMORY)
     documents = await _sources(bank, id) or {id}
     records = await _operations_holding(bank, documents)
     # Documents go last: if we are interrupted, the memory's id still leads back to them.
@@ -31,7 +34,7 @@ async def forget(bank: Bank, id: str) -> set[str]:
             await bank.request("DELETE", "documents", document)
             found = True
     if not found:
-        raise NotFound("Hindsight holds no such memory for this user.")
+        raise NotFound(NO_SUCH_MEMORY)
     return documents
 
 

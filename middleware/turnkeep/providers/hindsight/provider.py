@@ -100,7 +100,7 @@ class Hindsight(Provider):
     async def capture(self, call: Call, exchanges: Sequence[Exchange]) -> str:
         items = [documents.to_document(exchange, self._options.context) for exchange in exchanges]
         body = {"async": True, "operation_id": call.operation_id, "items": items}
-        reply = await self._bank(call).request("POST", "memories", json=body)
+        reply = await self._bank(call).request("POST", "memories", json=body, repeatable=True)
         return reply.parse(Accepted).operation_id
 
     async def confirm(self, call: Call, receipt: str) -> bool:
@@ -170,7 +170,9 @@ class Hindsight(Provider):
             "prefer_observations": True,
         }
         try:
-            reply = await self._bank(call).request("POST", "memories", "recall", json=body)
+            reply = await self._bank(call).request(
+                "POST", "memories", "recall", json=body, repeatable=True
+            )
         except NotFound:  # A bank exists only once it has been written to.
             return []
         return [documents.to_item(fact, kind) for fact in reply.parse(Recalled).results]
