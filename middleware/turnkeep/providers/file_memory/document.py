@@ -1,0 +1,126 @@
+"""The stored format: a Markdown list, one note a line.
+
+    <!-- turnkeep-notes v1 {"namespace": "memory", "owner": "ana", "shared": false} -->
+    - Keeps bees <!-- 2026-05-09T23:40:00-07:00 -->
+    Bins go out on Tuesday
+
+Any line of text is a note, and its id comes from its words. So whoever edits the file has no
+numbering to keep up, and an id that the model saw never comes to mean another note.
+"""
+
+import base64
+import contextlib
+import functools
+import hashlib
+import json
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime
+
+from turnkeep.contract import Item
+from turnkeep.errors import Rejected
+from turnkeep.scope import Scope, scope_of
+from turnkeep.text import storable
+
+_VERSION = "1"
+_HEADER = re.compile(r"\s*<!--\s*turnkeep-notes v(?P<version>\d+)(?P<scope>.*)-->\s*")
+_BULLET = re.compile(r"[-*+•](?: |$)")
+# The last on its line, after which someone may have typed more.
+_TIME = re.compile(r"(?P<before>.*)<!-- (?P<at>\d{4}-\d\d-\d\dT[\d:.+Z-]+) -->(?P<after>.*)")
+_ID_CHARACTERS = 6
+
+
+@dataclass(frozen=True)
+class Document:
+    """Lines are kept as they were typed: a change only adds or removes one."""
+
+    lines: tuple[str, ...]
+
+    @classmethod
+    def parse(cls, content: bytes, location: str) -> "Document":
+        try:
+            text = content.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise _not_text(location) from None
+        if "\0" in text:
+            raise _not_text(location)
+        document = cls(tuple(text.splitlines()))
+        if (header := document._header) and header["version"] != _VERSION:
+            raise Rejected(f"{location} is in a newer format. Upgrade Turnkeep to read it.")
+        return document
+
+    @property
+    def notes(self) -> list[Item]:
+        return list(self._notes.values())
+
+    @property
+    def scope(self) -> Scope | None:
+        """Whose it is, unless an edit has damaged the header."""
+        with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
+            named = json.loads(self._header["scope"] if self._header else "")
+            owner = named["owner"] if isinstance(named["owner"], str) else tuple(named["owner"])
+            return scope_of(owner, named["namespace"], named["shared"])
+        return None
+
+    def adding(self, text: str, at: datetime) -> "Document":
+        return Document((*self.lines, f"- {text} <!-- {at.isoformat(timespec='seconds')} -->"))
+
+    def without(self, id: str) -> "Document":
+        doomed = {place for place, note in self._notes.items() if note.id == id}
+        return Document(tuple(line for at, line in enumerate(self.lines) if at not in doomed))
+
+    def encode(self, scope: Scope) -> bytes:
+        """With a fresh header. Nothing at all if there is nothing else, not even the owner's id."""
+        body = [line for line in self.lines if not _HEADER.fullmatch(line)]
+        if not any(map(str.strip, body)):
+            return b""
+        named = json.dumps(
+            {"namespace": scope.namespace, "owner": scope.value, "shared": scope.shared}
+        ).replace(">", "\\u003e")
+        return "\n".join((f"<!-- turnkeep-notes v{_VERSION} {named} -->", *body, "")).encode()
+
+    @functools.cached_property
+    def _header(self) -> re.Match[str] | None:
+        return next(filter(None, map(_HEADER.fullmatch, self.lines)), None)
+
+    @functools.cached_property
+    def _notes(self) -> dict[int, Item]:
+        """By the place of their line."""
+        notes: dict[int, Item] = {}
+        seen: Counter[str] = Counter()
+        for place, line in enumerate(self.lines):
+            text, at = _read_line(line)
+            if text:
+                seen[text] += 1  # The same words may stand under two headings.
+                notes[place] = Item(text, note_id(text, seen[text]), at, kind="document")
+        return notes
+
+
+def one_line(text: str) -> str:
+    """A note's words in one spelling, whichever way an editor spaces or composes them."""
+    return " ".join(unicodedata.normalize("NFC", storable(text)).split())
+
+
+def note_id(text: str, occurrence: int = 1) -> str:
+    digest = hashlib.sha256(f"{occurrence} {text}".encode()).digest()
+    return base64.b32encode(digest)[:_ID_CHARACTERS].decode().lower()
+
+
+def _read_line(line: str) -> tuple[str, datetime | None]:
+    text, at = one_line(line), None
+    if text.startswith("<!--") and text.find("-->") == len(text) - 3:
+        return "", None
+    if bullet := _BULLET.match(text):
+        text = text[bullet.end() :]
+    if time := _TIME.fullmatch(text):
+        with contextlib.suppress(ValueError, OverflowError):
+            typed = datetime.fromisoformat(time["at"])
+            at = typed if typed.tzinfo else typed.astimezone()
+            text = one_line(time["before"] + time["after"])
+    return text, at
+
+
+def _not_text(location: str) -> Rejected:
+    return Rejected(f"{location} is not UTF-8 text. Save it again with that encoding.")
