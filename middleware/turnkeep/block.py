@@ -18,6 +18,8 @@ _HEADINGS: dict[Kind, str] = {
     "match": "Related",
 }
 FRAME_BYTES = len(f"{fence.OPEN}\n{_PREAMBLE}\n{fence.CLOSE}")
+HEADINGS_BYTES = sum(len(_HEADINGS[kind]) + 2 for kind in ("profile", "context", "match"))
+"""What the headings of a store's own sections take, when slots are not named."""
 # An item too long for what is left is cut only if a useful part of it would remain.
 _SHORTEST_EXCERPT = 160
 

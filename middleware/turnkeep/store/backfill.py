@@ -1,0 +1,77 @@
+"""Giving vectors to notes that have none, or have another model's."""
+
+from collections.abc import Iterator, Sequence
+
+from turnhooks.loop import in_thread
+from turnkeep.errors import Rejected
+from turnkeep.store.backlog import BATCH, Backlog, Unembedded
+from turnkeep.store.embedder import STORED, Embedder, Vectors
+from turnkeep.store.worker import Report
+from turnkeep.text import byte_length
+
+_MOST_WANTED = 10_000
+
+
+class Backfill:
+    """Takes first the notes that a recall has missed, then new ones, then all the rest."""
+
+    def __init__(self, backlog: Backlog, embedder: Embedder) -> None:
+        self._backlog = backlog
+        self._embedder = embedder
+        self._space: str | None = None
+        self._wanted: list[int] = []
+        # The whole store is converted once, or two processes with different models would undo
+        # each other's work for ever.
+        self._converted_to: str | None = None
+
+    def want(self, space: str, numbers: Sequence[int]) -> None:
+        self._space = space
+        self._wanted = [*self._wanted, *numbers][-_MOST_WANTED:]
+
+    async def step(self, report: Report) -> bool:
+        space = self._space or await self._probe()
+        wanted, self._wanted = self._wanted[-BATCH:], self._wanted[:-BATCH]
+        notes = await in_thread(self._next, space, wanted)
+        made: list[tuple[Unembedded, bytes | None]] = []
+        for batch in _batches(notes, self._embedder.batch_bytes):
+            made += zip(batch, await self._embed(batch, report), strict=True)
+        if made and self._space == space:
+            await in_thread(self._backlog.save_vectors, space, made)
+        return bool(notes or wanted)
+
+    def _next(self, space: str, wanted: Sequence[int]) -> list[Unembedded]:
+        notes = self._backlog.lacking(space, wanted) if wanted else self._backlog.never_embedded()
+        if notes or wanted or self._converted_to == space:
+            return notes
+        if not (notes := self._backlog.embedded_outside(space)):
+            self._converted_to = space
+        return notes
+
+    async def _embed(self, notes: Sequence[Unembedded], report: Report) -> list[bytes | None]:
+        try:
+            vectors = await self._vectors([note.text for note in notes])
+        except Rejected as refusal:
+            # If even the probe is refused, the fault is not in these notes.
+            await self._probe()
+            if len(notes) > 1:
+                return [(await self._embed([note], report))[0] for note in notes]
+            report(refusal)
+            return [None]
+        return [row.tobytes() for row in vectors.rows.astype(STORED)]
+
+    async def _probe(self) -> str:
+        return (await self._vectors(["hello"])).space
+
+    async def _vectors(self, texts: Sequence[str]) -> Vectors:
+        vectors = await self._embedder.embed(texts)
+        self._space = vectors.space
+        return vectors
+
+
+def _batches(notes: Sequence[Unembedded], max_bytes: int) -> Iterator[Sequence[Unembedded]]:
+    start = size = 0
+    for end, note in enumerate(notes, 1):
+        size += byte_length(note.text)
+        if size >= max_bytes or end == len(notes):
+            yield notes[start:end]
+            start, size = end, 0

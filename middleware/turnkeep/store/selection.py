@@ -1,0 +1,90 @@
+"""Sharing one budget between the profile and the matches, with nothing said twice."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime
+from itertools import islice
+
+from turnkeep.block import BYTES_PER_TOKEN, FRAME_BYTES, HEADINGS_BYTES, Line
+from turnkeep.contract import Item, Query
+from turnkeep.profile import asks_about_the_past
+from turnkeep.store.index import Index
+from turnkeep.store.listing import item_of
+from turnkeep.store.ranking import Match
+from turnkeep.store.words import wording
+
+PROFILE_SHARE = 0.25
+"""Of the budget, what the profile may take before the matches. It also gets what they leave."""
+_MISFITS = 8
+_SHORTEST_LINE = 30
+
+
+def most_items(query: Query) -> int:
+    return query.max_tokens * BYTES_PER_TOKEN // _SHORTEST_LINE + _MISFITS
+
+
+def select(
+    index: Index, query: Query, profile: Sequence[Item], matches: Sequence[Match]
+) -> list[Item]:
+    """What fits the budget, most needed first."""
+    whole = query.max_tokens * BYTES_PER_TOKEN - FRAME_BYTES - HEADINGS_BYTES
+    chosen = _Chosen()
+    facts = [(item, ()) for item in islice(profile, most_items(query))]
+    if matches:
+        chosen.fill(facts, whole * PROFILE_SHARE, misfits=0, at_least_one=True)
+        chosen.fill(_matched(index, matches, query.at), whole, at_least_one=True)
+    chosen.fill(facts, whole, at_least_one=not matches)
+    items = [line.item for line in chosen.lines.values()]
+    if not asks_about_the_past(query.message or ""):
+        items.sort(key=lambda item: item.status != "current")
+    return items
+
+
+_Candidate = tuple[Item, Sequence[str]]
+"""An item, and the wordings of the facts that it states among other things."""
+
+
+class _Chosen:
+    def __init__(self) -> None:
+        self.lines: dict[str, Line] = {}
+        self._stated: set[str] = set()
+        self._size = 0
+
+    def fill(
+        self,
+        candidates: Iterable[_Candidate],
+        size: float,
+        *,
+        at_least_one: bool,
+        misfits: int = _MISFITS,
+    ) -> None:
+        """Take candidates up to a total size. The block shortens a first one that is too long."""
+        for item, facts in candidates:
+            key = wording(item.text)
+            if key in self._stated:
+                continue
+            line = Line.of(item)
+            repeated = [fact for fact in facts if fact in self.lines]
+            growth = line.size - sum(self.lines[fact].size for fact in repeated)
+            if self._size + growth > size and not (at_least_one and line.size > size):
+                if (misfits := misfits - 1) < 0:
+                    return
+                continue
+            at_least_one = False
+            self._size += min(growth, int(size) // 2) if line.size > size else growth
+            self._stated.update((key, *facts))
+            self._put(key, line, repeated)
+
+    def _put(self, key: str, line: Line, in_place_of: Sequence[str]) -> None:
+        if not in_place_of:
+            self.lines[key] = line
+            return
+        keys = [key if old in in_place_of else old for old in self.lines]
+        self.lines = {new: line if new == key else self.lines[new] for new in keys}
+
+
+def _matched(index: Index, matches: Sequence[Match], at: datetime) -> Iterator[_Candidate]:
+    for match in matches:
+        entry = index.entry(match.row)
+        item = replace(item_of(index, entry, at), score=match.score, why=match.why)
+        yield item, list(dict.fromkeys(wording(fact.text) for fact in entry.facts))
