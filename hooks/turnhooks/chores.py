@@ -1,4 +1,4 @@
-"""Short background work that `flush` and exit wait for."""
+"""Short background work that can be waited for, or called off."""
 
 import asyncio
 from collections.abc import Coroutine
@@ -20,6 +20,10 @@ class Chores:
         running.add(future)
         future.add_done_callback(running.discard)
         return future
+
+    def cancel(self) -> None:
+        for future in list(self._running.get()):
+            future.cancel()
 
     async def finish(self, timeout: float | None = None) -> None:
         if running := list(self._running.get()):

@@ -114,6 +114,9 @@ class Lifecycle:
                     hook.name: Lane(DESTINATION_PREFIX + hook.name, self._key) for hook in hooks
                 }
                 jobs += [self._job(id, lane, payload, label) for label, lane in lanes.items()]
+        self._queue(jobs)
+
+    def _queue(self, jobs: Sequence[Job]) -> None:
         if jobs and (commit := self._runner.queue.put(jobs)):
             self._commits.append(commit)
 

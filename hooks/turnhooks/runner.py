@@ -95,7 +95,7 @@ class BaseRunner:
         return await run_async(self._flush(timeout, indexed))
 
     def close(self, timeout: float = CLOSE_TIMEOUT) -> bool:
-        """Deliver what can be in the time, then stop. What is left is reported, and stays queued."""
+        """Deliver what can be in the time, then stop. The rest is reported, and stays queued."""
         return run_sync(self._close(timeout))
 
     async def aclose(self, timeout: float = CLOSE_TIMEOUT) -> bool:

@@ -6,11 +6,12 @@ it: one blocks, the other awaits. The logic itself stays in the caller's thread 
 
 import asyncio
 import contextlib
+import functools
 import threading
 from collections.abc import Callable, Coroutine, Generator
 from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 import anyio
 
@@ -18,6 +19,7 @@ from turnhooks import loop
 from turnhooks.errors import UsageError
 
 T = TypeVar("T")
+P = ParamSpec("P")
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +86,26 @@ async def run_async(steps: Steps[T], shield: bool = False) -> T:
                 step = next(steps)
     except StopIteration as finished:
         return finished.value  # type: ignore[no-any-return]
+
+
+def blocking(steps: Callable[P, Steps[T]]) -> Callable[P, T]:
+    """The sync form of a function or method that returns steps."""
+
+    @functools.wraps(steps, assigned=("__module__", "__doc__"))
+    def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        return run_sync(steps(*args, **kwargs))
+
+    return call
+
+
+def awaitable(steps: Callable[P, Steps[T]]) -> Callable[P, Coroutine[Any, Any, T]]:
+    """The async form. Its arguments and context are read at the call, not at the `await`."""
+
+    @functools.wraps(steps, assigned=("__module__", "__doc__"))
+    def call(*args: P.args, **kwargs: P.kwargs) -> Coroutine[Any, Any, T]:
+        return run_async(steps(*args, **kwargs))
+
+    return call
 
 
 def _block_on(step: Wait | Await) -> None:

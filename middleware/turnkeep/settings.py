@@ -13,7 +13,7 @@ NonBlank = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)
 
 
 class Options(BaseSettings):
-    """A base for any group of settings. An argument beats a variable; an empty variable is unset."""
+    """A group of settings. An argument beats a variable; an empty variable is unset."""
 
     model_config = SettingsConfigDict(env_ignore_empty=True, extra="ignore")
 
@@ -60,3 +60,7 @@ class Settings(Options):
     recall_timeout: float = Field(default=2.0, gt=0, le=3600)
     role: Annotated[Literal["user", "system"], BeforeValidator(_lower)] = "user"
     include_assistant_reply: bool = True
+
+    @property
+    def plain_database_url(self) -> str | None:
+        return self.database_url.get_secret_value() if self.database_url else None

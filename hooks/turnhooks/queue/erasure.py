@@ -4,8 +4,6 @@ import contextlib
 import time
 from collections.abc import AsyncIterator, Callable, Collection, Iterator
 
-import anyio
-
 from turnhooks import loop
 from turnhooks.errors import Failure, Unavailable
 from turnhooks.queue.model import Lane
@@ -41,19 +39,21 @@ class Erasure:
 
     @contextlib.asynccontextmanager
     async def holding(self) -> AsyncIterator[None]:
+        """Wait out any delivery in the lane, and hold off the next."""
         async with contextlib.AsyncExitStack() as held:
             for tier in self._tiers:
                 with self._noting_fault(tier.storage):
                     await held.enter_async_context(tier.exclusive(self._lane, IN_FLIGHT_PATIENCE))
-            try:
-                yield
-            finally:
-                with anyio.CancelScope(shield=True):
-                    # A cache filled since the purge may hold what was erased after it.
-                    await self.purge(())
+            yield
+
+    async def wipe(self) -> None:
+        # A cache filled since the purge may hold what was erased after it.
+        await self.purge(())
         for tier in self._tiers:
             with self._noting_fault(tier.storage):
                 await loop.in_thread(tier.storage.database.scrub)
+
+    def check(self) -> None:
         if self._faults:
             raise Unavailable(f"The queue may still hold a copy. {self._faults[0]}")
 

@@ -32,7 +32,10 @@ class Lane(NamedTuple):
 
 @dataclass(frozen=True)
 class Job:
-    """`id` is its turn's. `said` is when that began: erasing the lane since then drops the job."""
+    """`id` is its turn's, followed by `/` and a suffix if the turn has several in one lane.
+
+    `said` is when the turn began: erasing the lane since then drops the job.
+    """
 
     id: str
     lane: Lane
@@ -44,6 +47,10 @@ class Job:
     @functools.cached_property
     def payload(self) -> Mapping[str, Any]:
         return json.loads(self.body)  # type: ignore[no-any-return]
+
+
+def turn_of(job_id: str) -> str:
+    return job_id.partition("/")[0]
 
 
 @dataclass(frozen=True, slots=True)

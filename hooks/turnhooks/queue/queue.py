@@ -69,7 +69,8 @@ class Queue:
 
     def revision(self, lane: Lane, timeout: float) -> Steps[int]:
         """A number that changes whenever any process erases something in the lane."""
-        return self._read(lambda storage, wait: storage.revision(lane, wait), sum, timeout)
+        merge: Callable[[list[int]], int] = sum
+        return self._read(lambda storage, wait: storage.revision(lane, wait), merge, timeout)
 
     def unconfirmed(self, lane: Lane, limit: int, timeout: float) -> Steps[tuple[int, list[Job]]]:
         """The lane's revision, and its newest jobs that the destination may not show yet."""
@@ -114,10 +115,18 @@ class Queue:
 
     @contextlib.asynccontextmanager
     async def erasing(self, lane: Lane) -> AsyncIterator[Erasure]:
-        """Hold a lane still while the caller erases from it and from its destination."""
+        """Erase from a lane. On leaving, caches are outdated and the files are wiped."""
         erasure = Erasure(self._tiers.get(), lane)
-        async with erasure.holding():
+        try:
             yield erasure
+        finally:
+            with anyio.CancelScope(shield=True):
+                await erasure.wipe()
+        erasure.check()
+
+    def destinations(self, key: str) -> set[str]:
+        """Where jobs with that key are waiting to go."""
+        return {name for tier in self._tiers.get() for name in tier.storage.destinations(key)}
 
     def tallies(self) -> list[Tally]:
         return [tally for tier in self._tiers.get() for tally in tier.storage.tallies()]

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from turnhooks.database import Connection, Database
-from turnhooks.queue.model import Batch, Job, Lane, QueuedJob, QueueFull, State, Tally
+from turnhooks.queue.model import Batch, Job, Lane, QueuedJob, QueueFull, State, Tally, turn_of
 from turnhooks.queue.schema import Dialect
 
 PATIENT = 10.0
@@ -91,7 +91,6 @@ class Storage:
 
     def purge(self, lane: Lane, ids: Collection[str] | None, erased: float = 0.0) -> int:
         """Delete some jobs or all, and refuse from now on any that was said before `erased`."""
-        only = "" if ids is None else f"AND id IN ({marks([*ids, ''])})"
         with self.database.write() as connection:
             lock_lane(connection, lane)
             connection.execute(
@@ -99,9 +98,11 @@ class Storage:
                 erased = CASE WHEN erased > ? THEN erased ELSE ? END WHERE {IN_LANE}""",
                 (erased, erased, *lane),
             )
-            parameters = lane if ids is None else (*lane, *ids, "")
-            deleted = connection.execute(f"DELETE FROM jobs WHERE {IN_LANE} {only}", parameters)
-            return deleted.rowcount
+            rows = connection.execute(f"SELECT id, seq FROM jobs WHERE {IN_LANE}", lane).fetchall()
+            chosen = None if ids is None else set(ids)
+            doomed = [(seq,) for id, seq in rows if chosen is None or chosen & {id, turn_of(id)}]
+            connection.executemany("DELETE FROM jobs WHERE seq = ?", doomed)
+            return len(doomed)
 
     def tallies(self) -> list[Tally]:
         rows = self.select(

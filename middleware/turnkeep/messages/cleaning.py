@@ -1,0 +1,56 @@
+"""Taking old blocks out of a history, without touching the caller's objects."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from turnkeep.errors import UsageError
+from turnkeep.fence import strip_blocks
+from turnkeep.messages.shapes import calls_in, field, role_of, text_of_part, with_field
+
+
+def without_blocks(messages: Sequence[Any]) -> list[Any]:
+    """A new list. Messages that held no sentinel are the caller's own objects."""
+    kept = []
+    for message in messages:
+        if type(message) is dict:
+            content = message.get("content")
+            if type(content) is str and "<!--" not in content:
+                kept.append(message)
+                continue
+        elif role_of(message) is None:
+            raise UsageError(
+                f"messages holds a {type(message).__name__}. Each must have a role and content, "
+                'as in {"role": "user", "content": "Hello"}.'
+            )
+        cleaned = _without_blocks_in(message)
+        if cleaned is message or message is messages[-1] or not _is_hollow(cleaned):
+            kept.append(cleaned)
+    return kept
+
+
+def content_without_blocks(content: Any) -> Any:
+    """The same object if nothing had to change."""
+    if isinstance(content, str):
+        stripped = strip_blocks(content)
+        return content if stripped == content else stripped
+    if not isinstance(content, list | tuple):
+        return content
+    parts = [(part, _without_blocks_in(part)) for part in content]
+    if all(old is new for old, new in parts):
+        return content
+    return [new for old, new in parts if old is new or text_of_part(new) != ""]
+
+
+def _without_blocks_in(holder: Any) -> Any:
+    if isinstance(holder, str):
+        return content_without_blocks(holder)
+    for name in ("content", "text", "output"):
+        if isinstance(old := field(holder, name), str | list | tuple):
+            new = content_without_blocks(old)
+            return holder if new is old else with_field(holder, name, new)
+    return holder
+
+
+def _is_hollow(message: Any) -> bool:
+    spoken = role_of(message) in ("system", "user", "assistant")
+    return spoken and not field(message, "content") and not calls_in(message)

@@ -1,0 +1,76 @@
+"""What is kept of a scope between the turns of a conversation."""
+
+import functools
+import math
+import time
+from dataclasses import dataclass, field
+
+from turnkeep.block import Line
+from turnkeep.contract import Exchange, Item
+from turnkeep.recall.search import line_for
+
+MAX_AGE = 300.0
+# Turns closer together than this share one refresh.
+REFRESH_AFTER = 1.0
+MAX_STATEMENTS = 16
+
+
+class Statement:
+    """Something the user said that the provider may not show yet."""
+
+    def __init__(self, exchange: Exchange, slot: str, max_bytes: int) -> None:
+        self.id = exchange.id
+        self.text = exchange.user
+        self.noted = time.monotonic()
+        self._at = exchange.at
+        self._session = exchange.session
+        self._slot = slot
+        self._max_bytes = max_bytes
+
+    @functools.cached_property
+    def line(self) -> Line:
+        why = "said just now, and perhaps not yet indexed"
+        item = Item(
+            self.text,
+            self.id,
+            self._at,
+            "recent",
+            "user",
+            "current",
+            self.id,
+            self._session,
+            why=why,
+        )
+        return line_for(item, self._slot, self._max_bytes)
+
+
+@dataclass(slots=True)
+class CachedProfile:
+    """Good only while its lane's revision is `revision`. `statements` are newest first."""
+
+    revision: int
+    lines: list[Line] = field(default_factory=list)
+    statements: list[Statement] = field(default_factory=list)
+    asked_at: float = -math.inf
+    tried_at: float = -math.inf
+
+    @property
+    def usable(self) -> bool:
+        return time.monotonic() - self.asked_at < MAX_AGE
+
+    def claim_refresh(self) -> bool:
+        now = time.monotonic()
+        if due := now - self.tried_at >= REFRESH_AFTER:
+            self.tried_at = now
+        return due
+
+    def fill(self, lines: list[Line], queued: list[Statement], asked_at: float) -> None:
+        """`queued` is what the queue held at `asked_at`, just before the provider was asked."""
+        if asked_at > self.asked_at:
+            since = [statement for statement in self.statements if statement.noted >= asked_at]
+            merged = {statement.id: statement for statement in [*since, *queued]}
+            self.lines, self.statements = lines, list(merged.values())[:MAX_STATEMENTS]
+            self.asked_at, self.tried_at = asked_at, max(asked_at, self.tried_at)
+
+    def note(self, statement: Statement) -> None:
+        self.statements = [statement, *self.statements[: MAX_STATEMENTS - 1]]
