@@ -102,8 +102,10 @@ class Engine:
     async def close(self) -> None:
         for worker in (self._upkeep, *self._indexers):
             await worker.stop()
-        for client in filter(None, (self._embedder, self._extractor)):
-            await client.close()
+        if self._embedder:
+            await self._embedder.close()
+        if self._extractor:
+            await self._extractor.close()
         await in_thread(self.tables.database.close)
 
     async def _embed_query(self, text: str, report: Report) -> Vectors | None:

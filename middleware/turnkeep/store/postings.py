@@ -93,4 +93,5 @@ def bm25(found: Sequence[Hits], lengths: Floats) -> Floats:
 
 
 def _pairs(terms: NDArray[np.uint32], rows: NDArray[np.int32]) -> NDArray[np.uint64]:
-    return terms.astype(np.uint64) << np.uint64(32) | rows.astype(np.uint64)
+    pairs: NDArray[np.uint64] = terms.astype(np.uint64) << np.uint64(32) | rows.astype(np.uint64)
+    return pairs

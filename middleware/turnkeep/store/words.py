@@ -4,8 +4,8 @@ import functools
 import unicodedata
 import zlib
 
-import regex
-from py_rust_stemmers import SnowballStemmer
+import regex  # type: ignore[import-untyped, unused-ignore]
+from py_rust_stemmers import SnowballStemmer  # type: ignore[import-untyped]
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 _WORD = regex.compile(
