@@ -1,8 +1,4 @@
-"""Turnkeep's pytest plugin.
-
-pytest loads it in every project that installs Turnkeep. It lies outside the package so that
-nothing more is imported until a test asks for the fixture.
-"""
+"""The pytest plugin. Every run loads it, so it imports the rest only when a test asks."""
 
 import os
 from collections.abc import Iterator
