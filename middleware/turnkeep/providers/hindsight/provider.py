@@ -180,5 +180,8 @@ class Hindsight(Provider):
     async def _reflect(self, call: Call, arguments: _Question) -> object:
         body = {"query": storable(arguments.question), "budget": self._options.budget}
         bank = self._bank(call)
-        reply = await bank.request("POST", "reflect", json=body, timeout=_REFLECT_TIMEOUT)
+        try:
+            reply = await bank.request("POST", "reflect", json=body, timeout=_REFLECT_TIMEOUT)
+        except Rejected as error:
+            raise Rejected(f"{error} Reflecting needs a server that has an LLM.") from error
         return {"answer": reply.parse(Reflection).text}
