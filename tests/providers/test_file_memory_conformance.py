@@ -10,7 +10,6 @@ from turnkeep.testing import FaultConformance, ProviderConformance
 
 
 class FileConformance(ProviderConformance):
-    forgets_by_exchange = False
     many = 60
 
     @pytest.fixture

@@ -20,7 +20,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from turnkeep.contract import Item
-from turnkeep.errors import Rejected
+from turnkeep.errors import NotFound, Rejected
 from turnkeep.scope import Scope, scope_of
 from turnkeep.text import storable
 
@@ -28,13 +28,17 @@ _VERSION = "1"
 _HEADER = re.compile(r"\s*<!--\s*turnkeep-notes v(?P<version>\d+)(?P<scope>.*)-->\s*")
 _BULLET = re.compile(r"[-*+•](?: |$)")
 # The last on its line, after which someone may have typed more.
-_TIME = re.compile(r"(?P<before>.*)<!-- (?P<at>\d{4}-\d\d-\d\dT[\d:.+Z-]+) -->(?P<after>.*)")
+_STAMP = re.compile(
+    r"(?P<before>.*)"
+    r"<!-- (?P<at>\d{4}-\d\d-\d\dT[\d:.+Z-]+)(?: (?P<source>[\w-]+))? -->"
+    r"(?P<after>.*)"
+)
 _ID_CHARACTERS = 6
 
 
 @dataclass(frozen=True)
 class Document:
-    """Lines are kept as they were typed: a change only adds or removes one."""
+    """Lines are kept as they were typed: a change touches only one."""
 
     lines: tuple[str, ...]
 
@@ -64,12 +68,21 @@ class Document:
             return scope_of(owner, named["namespace"], named["shared"])
         return None
 
-    def adding(self, text: str, at: datetime) -> "Document":
-        return Document((*self.lines, f"- {text} <!-- {at.isoformat(timespec='seconds')} -->"))
+    def adding(self, text: str, at: datetime, source: str | None) -> "Document":
+        """`source` is an id that the app was given for the note, and may later forget it by."""
+        stamp = " ".join(filter(None, (at.isoformat(timespec="seconds"), source)))
+        places = [place for place, note in self._notes.items() if note.text == text]
+        if places and not source:
+            return self
+        return self._replacing(
+            places[0] if places else len(self.lines), f"- {text} <!-- {stamp} -->"
+        )
 
     def without(self, id: str) -> "Document":
-        doomed = {place for place, note in self._notes.items() if note.id == id}
-        return Document(tuple(line for at, line in enumerate(self.lines) if at not in doomed))
+        for place, note in self._notes.items():
+            if id in (note.id, note.source):
+                return self._replacing(place)
+        raise NotFound("There is no note with that id.")
 
     def encode(self, scope: Scope) -> bytes:
         """With a fresh header. Nothing at all if there is nothing else, not even the owner's id."""
@@ -81,6 +94,9 @@ class Document:
         ).replace(">", "\\u003e")
         return "\n".join((f"<!-- turnkeep-notes v{_VERSION} {named} -->", *body, "")).encode()
 
+    def _replacing(self, place: int, *lines: str) -> "Document":
+        return Document((*self.lines[:place], *lines, *self.lines[place + 1 :]))
+
     @functools.cached_property
     def _header(self) -> re.Match[str] | None:
         return next(filter(None, map(_HEADER.fullmatch, self.lines)), None)
@@ -91,10 +107,10 @@ class Document:
         notes: dict[int, Item] = {}
         seen: Counter[str] = Counter()
         for place, line in enumerate(self.lines):
-            text, at = _read_line(line)
+            text, at, source = _read_line(line)
             if text:
                 seen[text] += 1  # The same words may stand under two headings.
-                notes[place] = Item(text, note_id(text, seen[text]), at, kind="document")
+                notes[place] = Item(text, note_id(text, seen[text]), at, "document", source=source)
         return notes
 
 
@@ -108,18 +124,18 @@ def note_id(text: str, occurrence: int = 1) -> str:
     return base64.b32encode(digest)[:_ID_CHARACTERS].decode().lower()
 
 
-def _read_line(line: str) -> tuple[str, datetime | None]:
-    text, at = one_line(line), None
+def _read_line(line: str) -> tuple[str, datetime | None, str | None]:
+    text = one_line(line)
     if text.startswith("<!--") and text.find("-->") == len(text) - 3:
-        return "", None
+        return "", None, None
     if bullet := _BULLET.match(text):
         text = text[bullet.end() :]
-    if time := _TIME.fullmatch(text):
+    if stamp := _STAMP.fullmatch(text):
         with contextlib.suppress(ValueError, OverflowError):
-            typed = datetime.fromisoformat(time["at"])
-            at = typed if typed.tzinfo else typed.astimezone()
-            text = one_line(time["before"] + time["after"])
-    return text, at
+            at = datetime.fromisoformat(stamp["at"])
+            words = one_line(stamp["before"] + stamp["after"])
+            return words, at if at.tzinfo else at.astimezone(), stamp["source"]
+    return text, None, None
 
 
 def _not_text(location: str) -> Rejected:

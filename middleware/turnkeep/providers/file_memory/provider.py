@@ -11,7 +11,7 @@ from pydantic_settings import SettingsConfigDict
 
 from turnkeep import block
 from turnkeep.contract import Call, Exchange, Item, Provider, ProviderTool, Query
-from turnkeep.errors import NotFound, Rejected, Unavailable
+from turnkeep.errors import Rejected, Unavailable
 from turnkeep.providers.file_memory.backend import Backend, MemoryBackend
 from turnkeep.providers.file_memory.disk import DiskBackend
 from turnkeep.providers.file_memory.document import Document, note_id, one_line
@@ -94,7 +94,7 @@ class FileMemory(Provider):
         return document.notes
 
     async def save(self, call: Call, note: Exchange) -> None:
-        await self._add(call.scope, note.user, note.at)
+        await self._add(call.scope, note.user, note.at, note.id)
 
     async def items(self, call: Call) -> AsyncIterator[Item]:
         _, document = await self._read(call.scope.key)
@@ -115,12 +115,7 @@ class FileMemory(Provider):
             )
 
     async def forget(self, call: Call, id: str) -> None:
-        def remove(document: Document) -> Document:
-            if all(note.id != id for note in document.notes):
-                raise NotFound("There is no note with that id.")
-            return document.without(id)
-
-        await self._change(call.scope, remove)
+        await self._change(call.scope, lambda document: document.without(id))
 
     async def erase(self, call: Call) -> None:
         await self.backend.delete(call.scope.key)
@@ -144,7 +139,7 @@ class FileMemory(Provider):
         await self.forget(call, note.id.strip("[] "))
         return {"removed": True}
 
-    async def _add(self, scope: Scope, text: str, at: datetime) -> str:
+    async def _add(self, scope: Scope, text: str, at: datetime, source: str | None = None) -> str:
         text = one_line(text)
         if not text:
             raise Rejected("The note is blank.")
@@ -152,9 +147,9 @@ class FileMemory(Provider):
             raise Rejected(f"The note is over {MAX_NOTE_BYTES:,} bytes. Save a shorter one.")
 
         def add(document: Document) -> Document:
-            if any(note.text == text for note in document.notes):
+            longer = document.adding(text, at, source)
+            if longer == document:
                 return document
-            longer = document.adding(text, at)
             if _recalled_characters(longer) > self._max_characters:
                 raise _full(f"{self._max_characters:,} characters")
             if len(longer.encode(scope)) > MAX_DOCUMENT_BYTES:
