@@ -3,12 +3,22 @@
 import heapq
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from turnkeep.profile.fact import Fact
+from turnkeep.profile.fact import Claim, Fact
+from turnkeep.profile.wording import gist
 
 ClauseId = tuple[str, int]
 """A fact's id, and the clause's place in it."""
+
+
+def withdrawal(text: str) -> Claim:
+    """The claim that supersedes a clause and its repeats by their wording, as an LLM names them."""
+    return _wording_topic(gist(text)), "replaced"
+
+
+def _wording_topic(clause_gist: str) -> str:
+    return f"said {clause_gist}"
 
 
 class _Topic:
@@ -44,13 +54,12 @@ class Changes:
         self.superseded: set[ClauseId] = set()
         self._topics: defaultdict[str, _Topic] = defaultdict(_Topic)
 
-    def add(self, fact: Fact) -> set[str]:
-        """Take in a fact, and return the ids of those that lost a clause."""
+    def add(self, fact: Fact, gists: Sequence[str]) -> set[str]:
+        """Take in a fact and its clauses' gists. Return the ids of facts that lost a clause."""
         when = fact.at.timestamp()
         lost: list[ClauseId] = []
         for place, clause in enumerate(fact.clauses):
-            # Any clause can be superseded by its fact's id, which is how an LLM names it.
-            for name, value in (*clause.holds, (fact.id, "held")):
+            for name, value in (*clause.holds, (_wording_topic(gists[place]), "held")):
                 topic = self._topics[name]
                 heapq.heappush(topic.holders.setdefault(value, []), (when, (fact.id, place)))
                 lost += topic.release(value)

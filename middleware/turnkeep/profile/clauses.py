@@ -4,17 +4,21 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from turnkeep.profile import vocabulary as v
+from turnkeep.profile.instructions import is_scoped_instruction
 from turnkeep.profile.speech import Sentence
-from turnkeep.profile.wording import any_of, plain
+from turnkeep.profile.wording import Rule, any_of, plain
 
+MAX_CLAUSE = 400
+
+_INVERTED = "(?:can|could|would|will|should|do|does|did|is|are|am|have)"
 _QUESTION = any_of(
-    """what(?:'?s)? which where who why how (?:can|could|would|will|should|do|does|did|is|are|am|have)
-    _(?:you|u|i|we|there|it|this|that|my|the) any(?=_\\w+_?\\w*\\?|_(?:tips|ideas|advice|suggestions))
-    when_(?:is|are|do|does|should|can|will|did)""".replace("\n    _", "_")
+    rf"""what(?:'?s)? which where who why how {_INVERTED}_(?:you|u|i|we|there|it|this|that|my|the)
+    any(?=_\w+_?\w*\?|_(?:good_)?(?:tips|ideas|advice|suggestions|rec)) when_{_INVERTED}"""
 )
 _REQUEST = any_of(
-    """give_me tell_me show_me help find suggest recommend write explain list make_me create draft plan_(?:an?|my)
-    let_me_know generate (?:i_)?(?:need|want)_(?:you|help|some|ideas|advice|an?) (?:i'?m_|i_am_)?looking_for"""
+    """give_me tell_me show_me help find suggest recommend write explain list make_me create draft
+    plan_(?:an?|my) let_me_know generate (?:i_)?(?:need|want)_(?:you|help|some|ideas|advice)"""
 )
 # Verbs that go on from an earlier "I", as in "I live in Ghent and work at Acme".
 _GOES_ON = any_of(
@@ -22,50 +26,101 @@ _GOES_ON = any_of(
     started got joined allergic"""
 )
 _SUBJECT = r"(?:i|im|ive|my|we|call me|please|always|never)\b"
-_JOINER = any_of("and but so because since as given(?:_that)? though although now_that considering")
-_BOUNDARY = re.compile(
-    rf"(?:[,;:(]| [-–—]|—) ?(?=(?:{_JOINER} )?(?:{_SUBJECT}|(?:{_QUESTION}|{_REQUEST})\b(?<!which)(?<!who)(?<!where)))"
-    rf"|,? (?=(?:and|but) (?:{_GOES_ON}) )|, (?={_GOES_ON} )"
-    rf"| (?={_JOINER} {_SUBJECT}|so (?:{_QUESTION}|{_REQUEST})\b|(?:what|how|where|which) (?:should|can|do) i\b"
-    r"|(?:can|could) (?:you|u)\b)|, (?=(?:which|where) (?:\w+ ){0,3}(?:should|can|do|would) (?:i|you)\b)",
+_JOINER = any_of("and but so because bc since as given(?:_that)? though although now_that whereas")
+_BOUNDARY = Rule(
+    rf"(?:[,;:(]| [-–—]|—) ?(?=(?:{_JOINER} )?"
+    rf"(?:{_SUBJECT}|(?:{_QUESTION}|{_REQUEST}|wanna|quick q\w*)\b(?<!which)(?<!who)(?<!where)))"
+    rf"|,? (?=(?:and|but) {_GOES_ON} )|, (?={_GOES_ON} )"
+    rf"| (?={_JOINER} {_SUBJECT}|so (?:{_QUESTION}|{_REQUEST})\b|what'?s\b|any (?:tips|ideas|recs)\b"
+    r"|(?:what|how|where|which) (?:should|can|do) i\b|(?:can|could) (?:you|u)\b)"
+    r"|, (?=(?:which|where) (?:\w+ ){0,3}(?:should|can|do|would) (?:i|you)\b)",
     re.IGNORECASE,
 )
-_ASKS = re.compile(rf"(?:{_QUESTION}|{_REQUEST}|i am looking for)\b")
-_ELLIPSIS = re.compile(rf"(?:{_GOES_ON}|do not|can not)\b")
-_UNREAL = re.compile(
-    r"(?:what |even |only )?if\b(?! (?:it|that) (?:helps|matters))|unless\b|i wish\b|maybe\b|in a \w+ world"
+_LEADING_JOINER = re.compile(r"\s*+(?:(?:and|but|so|because|since|whereas) )?", re.IGNORECASE)
+_ASKS = Rule(rf"(?:{_QUESTION}|{_REQUEST}|quick q\w*)\b")
+_ELLIPSIS = Rule(rf"(?:{_GOES_ON}|do not|can not)\b")
+# Chat leaves out "I" before verbs that could not be an order to the assistant.
+_DROPPED_SUBJECT = Rule(
+    rf"(?:{v.DISLIKES}|love|prefer) (?!is\b|the\b|to\b)|(?:moved|relocated) to |got (?:an?|\d|two)"
+    r"|do not (?:eat|drink|like|own|drive|smoke)\b|can not (?:eat|drink|have)\b|work (?:at|as) "
+    r"|live in |have an? (?!nice|good|great|look|go|lovely|wonderful)"
+)
+_SETTING_WORD = any_of(
+    r"""at in on for(?!_me) during after before last next this every each most since until these
+    from_now tomorrow today tonight yesterday now nowadays currently lately usually
+    (?:\w+_){1,3}ago (?:mon|tues|wednes|thurs|fri|satur|sun)days?"""
+)
+# When or where a statement holds, said before it: "At work I use Vim".
+_SETTING = (
+    rf"(?:{_SETTING_WORD}\b(?: (?!(?:i|is|are|was)\b)[\w'-]+){{0,4}}?"
+    r"|(?:when|whenever|while) (?:i |it )?[^,]{2,50}?)"
+)
+_ONLY_SETTING = Rule(rf"{_SETTING}$")
+_SETTING_FIRST = Rule(rf"({_SETTING})(?:, (?=(?:i|we|my|our) )| (?=(?:i|we) )|(?<=day) (?=my ))")
+_UNREAL = Rule(
+    r"(?:what |even |only )?if\b(?! (?:it|that) (?:helps|matters))|unless\b|i wish\b|maybe\b"
+    r"|in a \w+ world|(?:for example|e\.g)\W+(?:say|if)\b"
     r"|.*\b(?:said|says|wrote|writes|asked|thinks|claims|told (?:me|him|her|them)|was like|goes)$"
 )
-_JOKE = re.compile(r"\b(?:just kidding|jk|only joking|yeah right)\b|/s$", re.IGNORECASE)
+_JOKE = Rule(r"\b(?:just kidding|jk|only joking|yeah right)\b|/s$", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
 class Part:
-    """A clause: where it lies in its sentence, and its plain wording."""
+    """A clause. `plain` is its reduced wording, without the `setting` that may open it.
+
+    `opens` is true if only fillers come before it in its sentence.
+    """
 
     start: int
     end: int
+    written: str
     plain: str
-    asks: bool
+    setting: str = ""
+    asks: bool = False
+    opens: bool = True
+
+    @property
+    def whole(self) -> str:
+        return f"{self.setting}, {self.plain}" if self.setting else self.plain
 
 
 def parts(sentence: Sentence) -> Iterator[Part]:
     text = sentence.visible
     if _JOKE.search(text):
         return
-    gaps = list(_BOUNDARY.finditer(text))
-    starts = [0, *(gap.end() for gap in gaps)]
-    ends = [*(gap.start() for gap in gaps), len(text)]
+    if len(text) <= MAX_CLAUSE and is_scoped_instruction(words := plain(text)):
+        yield Part(0, len(text), text, words)
+        return
     own = asked = False
-    for start, end in zip(starts, ends, strict=True):
-        words = plain(text[start:end])
+    opens = True
+    for start, end, words in _spans(text):
         if _UNREAL.match(words):
             return
+        setting = _SETTING_FIRST.match(words)
+        words = words[setting.end() if setting else 0 :]
         asks = _ASKS.match(words) is not None
-        if own and not asks and _ELLIPSIS.match(words):
+        if (own and _ELLIPSIS.match(words)) or (opens and _DROPPED_SUBJECT.match(words)):
             words = f"i {words}"
+        elif opens and words.startswith("been "):
+            words = f"i have {words}"
         own = words.startswith(("i ", "we "))
         # With no other question in it, "I live in Ghent?" is the question.
         asks = asks or (not asked and end == len(text) and text.endswith("?"))
         asked = asked or asks
-        yield Part(start, end, words, asks)
+        yield Part(start, end, text[start:end], words, setting[1] if setting else "", asks, opens)
+        opens = opens and not words
+
+
+def _spans(text: str) -> Iterator[tuple[int, int, str]]:
+    """Each clause's place and plain wording. One too long to be a statement has no wording."""
+    gaps = [gap.span() for gap in _BOUNDARY.compiled.finditer(text)]
+    start, waited = 0, False
+    for end, following in (*gaps, (len(text), len(text))):
+        joiner = _LEADING_JOINER.match(text, start, end)
+        start = joiner.end() if joiner else start
+        words = plain(text[start:end]) if end - start <= MAX_CLAUSE else ""
+        waited = not waited and end < len(text) and _ONLY_SETTING.match(words) is not None
+        if not waited:
+            yield start, end, words
+            start = following

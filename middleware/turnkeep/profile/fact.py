@@ -43,7 +43,10 @@ class Clause:
 
 @dataclass(frozen=True, slots=True)
 class Fact:
-    """`source` is the id of the exchange it came from. `distilled` marks an LLM's wording."""
+    """`source` is the id of the exchange it came from. `distilled` marks an LLM's wording.
+
+    `restates` names facts of the same exchange that a distilled one stands in for.
+    """
 
     id: str
     text: str
@@ -53,6 +56,7 @@ class Fact:
     clauses: tuple[Clause, ...]
     session: str | None = None
     distilled: bool = False
+    restates: tuple[str, ...] = ()
 
     @classmethod
     def of(
@@ -91,6 +95,7 @@ class Fact:
             "clauses": clauses,
             "session": self.session,
             "distilled": self.distilled,
+            "restates": self.restates,
         }
         return json.dumps(fields, ensure_ascii=False, separators=(",", ":"))
 
@@ -100,6 +105,7 @@ class Fact:
         if fields.pop("format") != FORMAT:
             raise Unsupported("This profile was written by a newer Turnkeep. Upgrade to read it.")
         fields["at"] = datetime.fromisoformat(fields["at"])
+        fields["restates"] = tuple(fields.get("restates", ()))
         fields["clauses"] = tuple(
             Clause(
                 text,

@@ -3,15 +3,16 @@
 import bisect
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import compress
 from typing import Literal
 
 from turnkeep.contract import Item
 from turnkeep.profile.changes import Changes
 from turnkeep.profile.fact import Category, Fact
 from turnkeep.profile.ordering import Ordering, Relevance, Shown
-from turnkeep.profile.wording import WORD, plain
+from turnkeep.profile.wording import gist
 
 Status = Literal["current", "superseded", "expired"]
 
@@ -42,8 +43,9 @@ class Profile:
         self._deadlines: list[tuple[float, str]] = []
         self._now = -math.inf
         self._stale: set[str] = set()
-        self._repeats: dict[str, list[tuple[float, str]]] = {}
-        self._wording: dict[str, str] = {}
+        self._gists: dict[str, tuple[str, ...]] = {}
+        self._repeats: defaultdict[str, list[tuple[float, str]]] = defaultdict(list)
+        self._restated: set[str] = set()
         self._shown: dict[str, Shown] = {}
         self._ordering = Ordering(None, None)
         self.add(facts)
@@ -58,7 +60,10 @@ class Profile:
                 continue
             self._facts[fact.id] = fact
             self._by_source[fact.source].append(fact)
-            self._stale.update(self._changes.add(fact), (fact.id,))
+            gists = self._gists[fact.id] = tuple(gist(clause.text) for clause in fact.clauses)
+            self._restated.update(fact.restates)
+            restated = (fact_id for fact_id in fact.restates if fact_id in self._facts)
+            self._stale.update(self._changes.add(fact, gists), restated, (fact.id,))
             for clause in fact.clauses:
                 if clause.expires:
                     bisect.insort(self._deadlines, (clause.expires.timestamp(), fact.id))
@@ -72,8 +77,10 @@ class Profile:
         fact, so pass the same callable until its scores change.
         """
         self._advance(at.timestamp())
-        changed = {moved for fact_id in self._stale for moved in self._review(fact_id)}
+        changed = {moved for fact_id in self._stale for moved in self._refile(fact_id)}
         self._stale.clear()
+        for fact_id in changed:
+            self._show(fact_id)
         if (query, relevance) != (self._ordering.query, self._ordering.relevance):
             self._ordering = Ordering(query, relevance)
             changed = set(self._shown)
@@ -83,7 +90,8 @@ class Profile:
 
     def history(self, at: datetime) -> Sequence[Item]:
         """Every fact, newest first. One that is partly out of date comes once for each status."""
-        facts = sorted(self._facts.values(), key=lambda fact: (-fact.at.timestamp(), fact.id))
+        facts = [fact for fact in self._facts.values() if fact.id not in self._restated]
+        facts.sort(key=lambda fact: (-fact.at.timestamp(), fact.id))
         return [
             _item(fact, text, status)
             for fact in facts
@@ -92,8 +100,10 @@ class Profile:
 
     def status(self, source_id: str, at: datetime) -> Status:
         """An exchange is current until every fact in it is out of date."""
-        facts = self._by_source.get(source_id, ())
-        statuses = {status for fact in facts for status in self._texts(fact, at.timestamp())}
+        facts = (
+            fact for fact in self._by_source.get(source_id, ()) if fact.id not in self._restated
+        )
+        statuses = {status for fact in facts for status in self._statuses(fact, at.timestamp())}
         if not statuses or "current" in statuses:
             return "current"
         return "superseded" if "superseded" in statuses else "expired"
@@ -106,49 +116,57 @@ class Profile:
         self._stale.update(fact_id for _, fact_id in self._deadlines[first:last])
         self._now = now
 
+    def _statuses(self, fact: Fact, now: float) -> Iterator[Status]:
+        """What has become of each clause."""
+        for place, clause in enumerate(fact.clauses):
+            if (fact.id, place) in self._changes.superseded:
+                yield "superseded"
+            else:
+                yield (
+                    "expired" if clause.expires and clause.expires.timestamp() <= now else "current"
+                )
+
     def _texts(self, fact: Fact, now: float) -> dict[Status, str]:
         """The fact's words, divided by what has become of them."""
-        texts: dict[Status, list[str]] = {}
-        for place, clause in enumerate(fact.clauses):
-            status: Status = "current"
-            if (fact.id, place) in self._changes.superseded:
-                status = "superseded"
-            elif clause.expires and clause.expires.timestamp() <= now:
-                status = "expired"
-            texts.setdefault(status, []).append(clause.text)
+        statuses = list(self._statuses(fact, now))
         return {
-            status: fact.text if len(texts) == 1 else " … ".join(clauses)
-            for status, clauses in texts.items()
+            status: _words(fact, [other == status for other in statuses])
+            for status in dict.fromkeys(statuses)
         }
 
-    def _review(self, fact_id: str) -> set[str]:
-        """File a fact under its wording, of which only the newest is shown. Return ids moved."""
-        fact = self._facts[fact_id]
+    def _refile(self, fact_id: str) -> set[str]:
+        """File a fact under the gists that still hold. Return the ids this may show or hide."""
+        fact, gists = self._facts[fact_id], self._gists[fact_id]
+        statuses = zip(gists, self._statuses(fact, self._now), strict=True)
+        holding = {words for words, status in statuses if status == "current"}
+        if fact_id in self._restated:
+            holding.clear()
         entry = fact.at.timestamp(), fact_id
         moved = {fact_id}
-        self._shown.pop(fact_id, None)
-        if (wording := self._wording.pop(fact_id, None)) is not None:
-            repeats = self._repeats[wording]
-            del repeats[bisect.bisect_left(repeats, entry)]
-            if repeats:
-                moved.add(self._show(repeats[-1][1]))
-        if text := self._texts(fact, self._now).get("current"):
-            wording = self._wording[fact_id] = " ".join(WORD.findall(plain(text))) or text
-            repeats = self._repeats.setdefault(wording, [])
-            if repeats and repeats[-1] < entry:
-                self._shown.pop(repeats[-1][1], None)
-                moved.add(repeats[-1][1])
-            bisect.insort(repeats, entry)
-            if repeats[-1] == entry:
-                self._show(fact_id)
+        for words in gists:
+            repeats = self._repeats[words]
+            moved.update(newest for _, newest in repeats[-1:])
+            index = bisect.bisect_left(repeats, entry)
+            filed = repeats[index : index + 1] == [entry]
+            repeats[index : index + filed] = [entry] if words in holding else []
+            moved.update(newest for _, newest in repeats[-1:])
         return moved
 
-    def _show(self, fact_id: str) -> str:
+    def _show(self, fact_id: str) -> None:
+        """Show the clauses that hold, and that no newer fact repeats."""
         fact = self._facts[fact_id]
-        # A fact with nothing current left is itself waiting for review.
-        if text := self._texts(fact, self._now).get("current"):
-            self._shown[fact_id] = fact, _item(fact, text, "current")
-        return fact_id
+        entry = fact.at.timestamp(), fact_id
+        newest = [self._repeats[words][-1:] == [entry] for words in self._gists[fact_id]]
+        if any(newest):
+            self._shown[fact_id] = fact, _item(fact, _words(fact, newest), "current")
+        else:
+            self._shown.pop(fact_id, None)
+
+
+def _words(fact: Fact, wanted: Sequence[bool]) -> str:
+    if all(wanted):
+        return fact.text
+    return " … ".join(clause.text for clause in compress(fact.clauses, wanted))
 
 
 def _item(fact: Fact, text: str, status: Status) -> Item:

@@ -2,16 +2,21 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
+from itertools import islice
 from typing import Annotated, Literal, Self
 
+import anyio
 from pydantic import BaseModel, Field, SecretStr, StringConstraints, ValidationError
 from pydantic_settings import SettingsConfigDict
 
 from turnkeep.contract import Exchange, Item
 from turnkeep.errors import Rejected, UsageError
 from turnkeep.http import Service
-from turnkeep.profile.fact import Clause, Fact
+from turnkeep.profile.changes import withdrawal
+from turnkeep.profile.extraction import clauses_of, extract
+from turnkeep.profile.fact import Fact
 from turnkeep.profile.timing import end_of
 from turnkeep.profile.wording import WORD
 from turnkeep.redaction import redact
@@ -107,21 +112,19 @@ class LlmExtractor:
         """
         if exchange.saved or not exchange.user.strip():
             return []
-        earlier = [item for item in known[:_MAX_KNOWN] if item.id and item.source != exchange.id]
+        earlier = _earlier_clauses(known, exchange)
         findings = await self._ask(exchange, earlier)
-        facts = (_checked(finding, exchange, earlier) for finding in findings)
+        by_rule = await anyio.to_thread.run_sync(extract, exchange)
+        facts = (_checked(finding, exchange, earlier, by_rule) for finding in findings)
         return list({fact.id: fact for fact in facts}.values())
 
     async def close(self) -> None:
         await self._service.close()
 
-    async def _ask(self, exchange: Exchange, known: Sequence[Item]) -> list[_Finding]:
+    async def _ask(self, exchange: Exchange, known: Sequence[str]) -> list[_Finding]:
         data = {
             "said_at": f"{exchange.at:%A} {exchange.at.isoformat(timespec='minutes')}",
-            "known": [
-                {"number": number, "text": shorten(item.text, _MAX_KNOWN_BYTES)}
-                for number, item in enumerate(known)
-            ],
+            "known": [{"number": number, "text": text} for number, text in enumerate(known)],
             "message": shorten(exchange.user, _MAX_MESSAGE_BYTES),
         }
         request = {
@@ -146,7 +149,24 @@ class LlmExtractor:
             raise _invalid("was not the JSON asked for") from None
 
 
-def _checked(finding: _Finding, exchange: Exchange, known: Sequence[Item]) -> Fact:
+def _earlier_clauses(known: Sequence[Item], exchange: Exchange) -> list[str]:
+    """Clause by clause, so that replacing half of a sentence leaves the other half."""
+    earlier = (
+        item
+        for item in known
+        if item.source != exchange.id and (item.at or exchange.at) <= exchange.at
+    )
+    clauses = (
+        clause.text
+        for item in earlier
+        for clause in clauses_of(shorten(item.text, _MAX_KNOWN_BYTES), exchange.at)
+    )
+    return list(islice(clauses, _MAX_KNOWN))
+
+
+def _checked(
+    finding: _Finding, exchange: Exchange, known: Sequence[str], by_rule: Sequence[Fact]
+) -> Fact:
     quote = _letters(finding.quote)
     if not quote or quote not in _letters(exchange.user):
         raise _invalid("quoted words that the user did not write")
@@ -154,12 +174,20 @@ def _checked(finding: _Finding, exchange: Exchange, known: Sequence[Item]) -> Fa
     if not all(0 <= number < len(known) for number in replaced):
         raise _invalid("replaced a fact that it was not shown")
     text = redact(storable(finding.text))
-    clause = Clause(
-        text,
-        sets=tuple((str(known[number].id), "replaced") for number in replaced),
-        expires=end_of(finding.last_day, exchange.at) if finding.last_day else None,
+    withdrawn = tuple(withdrawal(known[number]) for number in replaced)
+    expires = end_of(finding.last_day, exchange.at) if finding.last_day else None
+    clauses = tuple(
+        replace(clause, sets=clause.sets + withdrawn, expires=expires or clause.expires)
+        for clause in clauses_of(text, exchange.at)
     )
-    return Fact.of(exchange, text, finding.category, (clause,), distilled=True)
+    # A rewording may lose something, so the user's own words stay wherever that could matter.
+    restates = tuple(
+        fact.id
+        for fact in by_rule
+        if fact.category != "safety" and len(fact.clauses) == 1 and _letters(fact.text) in quote
+    )
+    fact = Fact.of(exchange, text, finding.category, clauses, distilled=True)
+    return replace(fact, restates=restates)
 
 
 def _letters(text: str) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from turnkeep.profile.wording import APOSTROPHES, any_of
+from turnkeep.profile.wording import APOSTROPHES, Rule, any_of
 
 _HIDDEN = "\ufffc"
 _FENCED = re.compile(r'(```|~~~|""")(?s:.*?)(?:\1|\Z)')
@@ -48,47 +48,66 @@ _EDIT = any_of(
 )
 _SAID = any_of("wrote writes said says sent asked asks posted replied reads texted told_me goes")
 # What follows one of these is material to work on, or somebody else's words.
-_HANDS_OVER = re.compile(
+_HANDS_OVER = Rule(
     rf"(?:^|[,.] |\b(?:please|you|me|and) ){_EDIT}\b[^:]{{0,100}}:(?!//)"
     rf"|\b(?:{_DOCUMENT}|{_SAID})\b[^:.]{{0,40}}:(?![/\d])(?<!note:)"
     rf"|\b(?:the following|this|below) {_DOCUMENT}\b(?=[^.]{{0,60}}[.?:]?$)"
     rf"|\b{_DOCUMENT} below\b|^(?:please )?{_EDIT} (?:this|these|the following)\b"
-    r"|\b(?:write|draft|compose|generate)\b[^:]{0,100}:(?![/\d])"
+    r"|\b(?:write|draft|compose|generate|(?:got|received|found|saw|read) this)\b[^:]{0,100}:(?![/\d])"
 )
-_MAKE_BELIEVE = re.compile(
-    r"\b(?:role[- ]?play(?!ing games?)|let'?s (?:pretend|play|say|imagine|assume|suppose)"
-    r"|(?:stay|remain) in character|in (?:this|the|my|our) (?:story|scene|scenario|novel)"
+# People tell the truth to an assistant cast as one of these.
+_ADVISER = any_of(
+    """assistant help coach tutor teacher trainer advis[eo]r expert consultant mentor planner agent
+    nutritionist dietitian therapist doctor guide chef engineer developer editor"""
+)
+_MAKE_BELIEVE = Rule(
+    r"\b(?:role[- ]?play\b|let'?s (?:pretend|play|say|imagine|assume|suppose)"
+    r"|(?:stay|remain) in character|in (?:this|the|my|our) (?:story|scene|scenario|novel|game|dream)"
+    r"|in (?:the )?first person|(?:for|as) (?:a|my) character|from the (?:perspective|point of view)"
     r"|hypothetical|for the sake of argument|you(?: will|'ll) (?:play|be my)|i(?: will|'ll) play)"
-    r"|(?:^|[,:] |\b(?:please|to|now|you) )(?:pretend|imagine|suppose|assume|act as)\b"
-    r"|^say (?:that )?i\b|^you(?: are|'re) (?:now |playing )?(?:an?|my|the) (?!.{0,30}(?:assistant|help))"
+    r"|(?:^|[,:] |\b(?:please|to|now|you) )(?:pretend|imagine|suppose|assume)\b"
+    rf"|^say (?:that )?i\b|(?:\bact as|^you(?: are|'re)(?: now| playing)?) (?:an?|my|the) (?!.{{0,40}}{_ADVISER})"
+)
+_PUZZLE = Rule(
+    r"(?i)\bhow (?:many|much|old)\b[^.?!]{0,60}\b(?:left|remain\w*|in total|altogether|do i have)\b"
 )
 
 
 @dataclass(frozen=True, slots=True)
 class Sentence:
-    """`visible` is as long as `text`, with quotations blanked and apostrophes straightened."""
+    """`visible` is as long as `text`, with quotations blanked and apostrophes straightened.
+
+    `follows` is true if it goes on from the sentence before, on the same line.
+    """
 
     text: str
     visible: str
+    follows: bool
 
 
 def own_sentences(message: str) -> Iterator[Sentence]:
-    message = _FENCED.sub("\n", message)
+    if _PUZZLE.search(message):
+        return
+    message = _FENCED.sub(f"\n{_HIDDEN}\n", message)
     visible = _QUOTED.sub(_blank, message).translate(APOSTROPHES)
     lines = visible.split("\n")
     pasted = _pasted_lines(lines)
     offset = 0
     for number, line in enumerate(lines):
         if number not in pasted and line.strip() and not _NOT_PROSE.match(line):
-            for start, end in _sentence_spans(line):
+            for place, (start, end) in enumerate(_sentence_spans(line)):
                 lower = line[start:end].lower()
                 turn = _HANDS_OVER.search(lower) or _MAKE_BELIEVE.search(lower)
                 stop = start + turn.start() if turn else end
-                yield Sentence(message[offset + start : offset + stop], line[start:stop])
-                # A quotation that closes the sentence was the material, and the user speaks on.
-                if turn and not lower.rstrip(".?! ").endswith(_HIDDEN):
+                yield Sentence(message[offset + start : offset + stop], line[start:stop], place > 0)
+                if turn and not _is_set_apart(visible, offset + start + turn.end(), offset + end):
                     return
         offset += len(line) + 1
+
+
+def _is_set_apart(visible: str, start: int, end: int) -> bool:
+    """Whether quotes or a fence mark where the material ends, so that the user speaks on."""
+    return _HIDDEN in visible[start:end] or visible[end : end + 9].lstrip().startswith(_HIDDEN)
 
 
 def _blank(quotation: re.Match[str]) -> str:

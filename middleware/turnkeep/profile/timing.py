@@ -4,7 +4,7 @@ import calendar
 import re
 from datetime import date, datetime, time, timedelta
 
-from turnkeep.profile.wording import any_of
+from turnkeep.profile.wording import Rule, any_of
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -18,15 +18,18 @@ _MONTH = any_of(
     """jan(?:uary)? feb(?:ruary)? mar(?:ch)? apr(?:il)? may june? july? aug(?:ust)?
     sep(?:t|tember)? oct(?:ober)? nov(?:ember)? dec(?:ember)?"""
 )
+# The month in which each is surely over, north of the equator.
+_SEASON_ENDS = {"spring": 6, "summer": 9, "autumn": 12, "fall": 12, "winter": 3}
 _ORDINAL = "(?:st|nd|rd|th)"
-_WHEN = re.compile(
+_WHEN = Rule(
     r"\b(?:(?P<after>day after tomorrow)|(?P<tomorrow>tomorrow)"
     r"|(?P<today>today|tonight|this (?:morning|afternoon|evening))"
     rf"|(?P<next_day>next )?(?P<weekday>{'|'.join(WEEKDAYS)})"
     r"|(?P<which>this|next|(?:end|rest) of the|(?:for|over|at) the(?= weekend))"
-    r" (?P<period>weekend|week|month|year)"
-    rf"|(?:in|for the next|for another|for(?= \w+ more)) (?P<count>\d{{1,3}}|{'|'.join(_COUNTS)})"
-    rf"(?: more)? (?P<unit>{'|'.join(_UNIT_DAYS)})s?"
+    rf" (?P<period>weekend|week|month|year|{'|'.join(_SEASON_ENDS)})"
+    rf"|(?:in|for the next|for another|for) (?P<count>\d{{1,3}}|{'|'.join(_COUNTS)})"
+    rf"(?: more)? (?P<unit>{'|'.join(_UNIT_DAYS)})s?(?! (?:an?|per|now)\b)"
+    r"|(?:on|until|by|due) (?P<first>\d\d?)/(?P<second>\d\d?)(?!/)"
     r"|(?P<iso>\d{4}-\d\d-\d\d)"
     rf"|(?:(?P<day>\d\d?){_ORDINAL}? (?:of )?(?P<month>{_MONTH})"
     rf"|(?P<month_first>{_MONTH}) (?:the )?(?:\d\d? ?[-–] ?)?(?P<day_last>\d\d?){_ORDINAL}?"
@@ -37,7 +40,10 @@ _WHEN = re.compile(
 # A date that starts something, lies behind or comes round again ends nothing.
 _NO_END = re.compile(
     r"\b(?:every|each|since|starting|as of|last|ago|born|birthday is|anniversary is|always|never"
-    r"|onwards?|from (?:now|today|tomorrow)(?! (?:to|until)))\b"
+    r"|usually|named|called|onwards?|from (?:now|today|tomorrow)(?! (?:to|until)))\b"
+)
+_YEARS_BACK = re.compile(
+    r"\b(?:in (?P<year>(?:19|20)\d\d)|years ago|when i was|as a (?:child|kid|teenager))\b"
 )
 _LOOKS_BACK = re.compile(
     r"\b(?:used? to|before|previous(?:ly)?|former(?:ly)?|earlier|ago|back (?:then|when|in)|ever"
@@ -52,9 +58,14 @@ def asks_about_the_past(text: str) -> bool:
     return _LOOKS_BACK.search(text) is not None
 
 
+def lies_years_back(clause: str, said: datetime) -> bool:
+    found = _YEARS_BACK.search(clause)
+    return found is not None and int(found["year"] or 0) < said.year - 1
+
+
 def expiry(clause: str, said: datetime) -> datetime | None:
     """When the last day that a plain clause names is over, in the speaker's time zone."""
-    mentions = list(_WHEN.finditer(clause))
+    mentions = list(_WHEN.compiled.finditer(clause))
     if not mentions or _NO_END.search(clause):
         return None
     try:
@@ -73,13 +84,18 @@ def _last_day(when: re.Match[str], today: date) -> date:
         return date.fromisoformat(when["iso"])
     if name := when["month"] or when["month_first"] or when["whole_month"]:
         month, day = _MONTHS.index(name[:3]) + 1, when["day"] or when["day_last"]
-        passed = (month, int(day or 31)) < (today.month, today.day)
-        year = int(when["year"] or today.year + passed)
+        year = int(when["year"] or _next_year_with(month, int(day or 31), today))
         return date(year, month, int(day)) if day else _month_end(date(year, month, 1))
+    if when["first"]:
+        return _numbered_day(int(when["first"]), int(when["second"]), today)
     if when["nth"]:
         day = int(when["nth"])
         return (today if day >= today.day else _next_month(today)).replace(day=day)
     ahead = when["which"] == "next"
+    if month := _SEASON_ENDS.get(when["period"], 0):
+        end = _month_end(date(_next_year_with(month, 31, today), month, 1))
+        under_way = (end - today).days < 125
+        return _month_end(date(end.year + (ahead and under_way), month, 1))
     if when["period"] == "year":
         return date(today.year + ahead, 12, 31)
     if when["period"] == "month":
@@ -97,6 +113,20 @@ def _last_day(when: re.Match[str], today: date) -> date:
     else:
         days = 2 if when["after"] else 1 if when["tomorrow"] else 0
     return today + timedelta(days=days)
+
+
+def _numbered_day(first: int, second: int, today: date) -> date:
+    """Day and month come in either order, by country."""
+    readings = ((first, second), (second, first))
+    return max(
+        date(_next_year_with(month, day, today), month, day)
+        for month, day in readings
+        if month <= 12
+    )
+
+
+def _next_year_with(month: int, day: int, today: date) -> int:
+    return today.year + ((month, day) < (today.month, today.day))
 
 
 def _month_end(day: date) -> date:

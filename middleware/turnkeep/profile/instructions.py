@@ -1,0 +1,61 @@
+"""Telling a standing instruction from a request that ends with its answer."""
+
+from turnkeep.profile import vocabulary as v
+from turnkeep.profile.wording import Rule, any_of
+
+_REPLY_VERB = any_of(
+    """answer reply respond write use give keep be include add show explain format speak talk
+    address call refer put start end ask suggest recommend mention send provide cite avoid skip
+    assume make apologi[sz]e say tell list convert correct remind check stick default sign offer
+    bring sugarcoat leave drop quote round spell treat warn flag point prefer go get cut wrap"""
+)
+_REPLIES = "(?:answers|replies|responses|explanations|messages)"
+_FROM_NOW_ON = any_of(
+    rf"""from_(?:now|here|today)(?:_on(?:wards?)?)?(?=,|$|_(?!to\b|until\b)(?<=on_)) by_default
+    (?:going|moving)_forwards? in_(?:the_)?future(?=,|$|_please|_\w+_(?:me|your)) henceforth
+    for_all_(?:future|your|my) (?:in|to)_(?:all_(?:of_)?)?(?:your|future|all)_{_REPLIES}
+    (?:every|each)_(?:answer|reply|response) (?:whenever|every_time|any_?time|when)_you
+    (?:whenever|every_time|any_?time|when|if)_i_(?:ask|say|send|paste|share|request) unless_i_ask"""
+)
+_STYLE = any_of(
+    """emojis? bullet_points bullets markdown jargon disclaimers em_dashes preambles? small_talk
+    spoilers exclamation_marks fluff flattery"""
+)
+_ADDRESSED = (
+    r"(?:(?:can|could|would|will) you |i (?:want|need|would like|would prefer) you (?:to )?"
+    r"|you (?:should|must) |(?:make sure|be sure|remember) (?:to|you) )?(?:please )?"
+)
+_NOT_AN_ORDER = any_of(
+    rf"""mind again ever have has been the an? in on at is so too good nice happy great thought
+    {v.PAST} \w+ing(?<!bring) \w+[^s]s"""
+)
+_EVERY_TIME = "(?:always|never|(?:do not|only|never) ever)"
+_INSTRUCTION = Rule(
+    rf"{_ADDRESSED}(?:{_EVERY_TIME} {_REPLY_VERB}\b"
+    r"|stop (?:using|adding|saying|calling|apologi[sz]ing|suggesting|asking|being|giving|ending"
+    r"|telling|starting|putting|recommending|repeating|explaining)\b"
+    rf"|(?:keep|make) (?:your |all |the )*{_REPLIES} "
+    rf"|(?:no(?: more)?|do not use|avoid) {_STYLE}(?: ever| with me| anymore)?$"
+    r"|(?:do not|you can) call me |(?:call me|address me as|refer to me as) (?!an? |at |back|when"
+    r"|if |on |in |later|tomorrow|crazy|old)"
+    r"|(?:only )?(?:(?:speak|talk|write) (?:to|with) me|answer me|reply|respond) (?:only )?"
+    rf"in {v.LANGUAGE}(?:$| until| this week))"
+    rf"|(?=.*\b{_FROM_NOW_ON}\b)(?:.*(?:, |\bplease |\byou |\bon |forward |future ))?"
+    rf"(?:do not |always |never |only |no )?(?:{_REPLY_VERB}|{_STYLE})\b"
+    rf"|i (?:prefer|like|want|hate|do not (?:like|want)) (?:\S+ ){{0,3}}(?:{_REPLIES}|{_STYLE})\b"
+    r"|i (?:hate|do not like|like|prefer) (?:it )?when you "
+)
+_OPENS_WITH_SCOPE = Rule(rf"{_FROM_NOW_ON}\b")
+_ANY_ORDER = Rule(rf"{_ADDRESSED}{_EVERY_TIME} (?!{_NOT_AN_ORDER}\b)[a-z-]+ \w")
+
+
+def is_instruction(clause: str, *, opens_sentence: bool) -> bool:
+    """Later in a sentence, "always" may belong to an earlier subject, so fewer verbs count."""
+    return bool(_INSTRUCTION.match(clause) or (opens_sentence and _ANY_ORDER.match(clause)))
+
+
+def is_scoped_instruction(sentence: str) -> bool:
+    """Whether a plain sentence opens with when it applies, and so must be kept in one piece."""
+    return _OPENS_WITH_SCOPE.match(sentence) is not None and is_instruction(
+        sentence, opens_sentence=True
+    )

@@ -1,0 +1,140 @@
+"""Things of which a person has one at a time, and the value that a clause gives one."""
+
+import re
+
+from turnkeep.profile import vocabulary as v
+from turnkeep.profile.fact import Claim
+from turnkeep.profile.wording import WORD, Rule, any_of, stems
+
+_I = r"(?:(?:i|we|my \w+ and i) )?"
+_VALUE_END = any_of(
+    r"""and but with as since for in on at after because so where which from last this these now
+    yesterday today ago near instead anymore again too to not
+    (?:a|a_few|two|three|\d+)_(?:week|month|year|day)s?"""
+)
+_VALUE = rf"(?P<value>[^,;:(!]+?)(?= {_VALUE_END}\b|[,;:(!]| [-–—]|$)"
+_NOT_A_NAME = any_of(
+    r"""an? my our his her their your this that it fear hope peace silence constant home night
+    nights weekends? least most times? hours? myself free fun money \d\S* bed rural shared student
+    denial sweat\w+ jeans leggings p[ay]jamas terror
+    the_(?:moment|same|weekend|city|country|countryside|suburbs|past|next|office|\w+_floor)"""
+)
+_NAMED = rf"(?!{_NOT_A_NAME}\b)(?:the )?{_VALUE}"
+_PLACE = rf"(?!(?:the )?{v.PLATFORM}\b){_NAMED}"
+MOVED = (
+    r"(?:ha(?:ve|s) )?(?:moved|relocated|emigrated) (?:back |house |over )?(?:from [^,]{1,40} )?to"
+)
+_LIVES = (
+    r"(?:lives?|resides?|(?:am |are |is )?(?:living|based|located|settled)|have been living"
+    r"|have settled|have lived(?=.* (?:since|for)\b))(?: (?:alone|with \w+ \w+))?"
+    r"(?: in an? [\w -]{2,30}?)? (?:in|near|outside)"
+)
+_ONLY_ONE = "(?:wife|husband|partner|m[ou]m|mother|dad|father|parents)"
+_OWN_THING = any_of(
+    """name nickname pronouns birthday age e-?mail phone_number address time_?zone job_title
+    employer salary rent shoe_size major"""
+)
+_NUMBER = r"(?:[$€£]?\d[\d.,]*k?|one|two|three|four|five|six|seven|eight|nine|ten)"
+
+# A `topic` group narrows the name.
+_SINGLE_VALUED = (
+    ("home", rf"{_I}(?:{_LIVES}|{MOVED}) {_PLACE}"),
+    ("home", rf"my home is (?:in )?{_PLACE}"),
+    ("home of ", rf"my (?P<topic>{_ONLY_ONE}) (?:{_LIVES}|{MOVED}) {_PLACE}"),
+    (
+        "employer",
+        r"i (?:work|am working|am employed|(?:have )?started(?: working| work)?|have been working)"
+        rf"(?: (?:remotely|full[- ]time))?(?: (?:as|in) [^,]{{1,40}}?)? (?:at|for|by) {_NAMED}",
+    ),
+    (
+        "employer",
+        r"i (?:have )?(?:got|started|took|accepted|landed|have) (?:a|my) (?:new )?"
+        rf"(?:job|role|position)(?: as [^,]{{1,40}}?)? (?:at|with) {_NAMED}",
+    ),
+    ("employer", rf"i am an? (?:[\w-]+ ){{0,2}}(?!student){v.ROLE} at {_NAMED}"),
+    ("employer", rf"i (?:have )?joined {_NAMED}(?= as an? )"),
+    ("employer", rf"i (?:have )?(?:changed|switched) jobs? to {_NAMED}"),
+    ("job", rf"(?:i (?:work|am working) as|my job is) (?:an? )?{_VALUE}"),
+    ("job", rf"i am an? (?P<value>(?:[\w-]+ ){{0,2}}(?!m[ou]m|dad|parent){v.ROLE})(?:$| at )"),
+    ("name", rf"(?:i (?:have )?changed my name to|i am called|(?:the )?name(?: is|:)) {_VALUE}"),
+    (
+        "nickname",
+        r"(?:(?:you can )?call me|address me as|refer to me as|i go by|i prefer to be called) "
+        + _VALUE,
+    ),
+    (
+        "age",
+        r"i (?:am|turned|have turned) (?P<value>\d\d?)(?:$|,| ?(?:years? old|yo|today|last|yest))",
+    ),
+    (
+        "diet",
+        r"(?:i (?:am|became|went|have gone|have become|have been) (?:an? )?(?:strict )?)?"
+        rf"(?P<value>{v.DIET})(?: here)?(?:$|,| (?:since|for|last|this))",
+    ),
+    (
+        "marriage",
+        r"i (?:am|got) (?P<value>married|single|divorced|engaged|widowed)"
+        r"(?:$|,| (?:to|last|in|yesterday))",
+    ),
+    (
+        "reply language",
+        r"(?:always |only )?(?:answer|reply|respond|speak|talk|write)(?: to| with)?(?: me)?"
+        rf"(?: only)? in (?P<value>{v.LANGUAGE})$",
+    ),
+    ("units", r"(?:always |only )?use (?P<value>metric|imperial)(?: units)?$"),
+    (
+        "favorite ",
+        r"my (?:all-time |current |absolute )?favorite (?P<topic>[\w -]{2,30}?) "
+        r"(?:is|has changed to) (?P<value>.+)",
+    ),
+    ("favorite ", r"(?P<value>.{2,60}) is my (?:all-time )?favorite (?P<topic>[\w -]{2,30})$"),
+    (
+        "",
+        rf"my (?:current )?(?P<topic>{_OWN_THING})(?: address)? (?:is|are|(?:has )?changed to) "
+        r"(?!\w+ing\b|an? |not |so |on |out |too |\w+ (?:to|by)\b)(?P<value>[^,]+)",
+    ),
+    ("own ", r"my (?P<topic>manager|boss|dentist|doctor|landlord|vet) is (?P<name>[\w. ]{2,25})$"),
+    ("car", r"i drive an? (?P<value>[^,]+)"),
+    ("number of ", rf"(?:i|we) have (?P<value>{_NUMBER}) (?P<topic>\w+)$"),
+    (
+        "number for ",
+        rf"my (?P<topic>[\w' -]{{2,30}}) (?:is|turned) (?P<value>{_NUMBER})(?: \w+){{0,2}}$",
+    ),
+    ("choice of ", r"i (?:prefer|use) (?P<value>[\w-]+) (?P<topic>\w+)$"),
+)
+_RULES = tuple((name, Rule(pattern)) for name, pattern in _SINGLE_VALUED)
+# People can have two of these, so only a word such as "now" makes one replace the other.
+_SEVERAL_POSSIBLE = ("job", "car", "number ", "choice ")
+_REGION = Rule(v.REGION + "$")
+_RANKS = re.compile(r"i prefer (.{2,40}?) (?:over|to|rather than) ([^,]{2,40})")
+
+
+def single_values(clause: str, written: str) -> list[Claim]:
+    """`written` is the clause as it was typed, whose capitals mark names."""
+    values = {}
+    for name, rule in _RULES:
+        if not (found := rule.match(clause)):
+            continue
+        groups = found.groupdict()
+        value = groups.get("value") or groups["name"]
+        must_be_name = "name" in groups or (name == "home" and " to " in found[0])
+        if must_be_name and not _could_be_name(value, written):
+            continue
+        topic = name + groups.get("topic", "")
+        values["region" if topic == "home" and _REGION.match(value) else topic] = key(value)
+    if ranked := _RANKS.match(clause):
+        values["better of " + "/".join(sorted(map(key, ranked.groups())))] = key(ranked[1])
+    return list(values.items())
+
+
+def excludes_others(topic: str) -> bool:
+    return not topic.startswith(_SEVERAL_POSSIBLE)
+
+
+def key(value: str) -> str:
+    return " ".join(stems(value)) or value
+
+
+def _could_be_name(value: str, written: str) -> bool:
+    capitalised = {word.lower() for word in WORD.findall(written) if not word.islower()}
+    return written.islower() or not capitalised.isdisjoint(WORD.findall(value))
