@@ -1,6 +1,7 @@
 import asyncio
 import email.utils
 import gzip
+import os
 import time
 import tracemalloc
 
@@ -164,6 +165,20 @@ def test_one_connection_serves_request_after_request_until_closed(server, servic
     send("GET")
     first, second, third = (request.client_port for request in server.requests)
     assert first == second != third
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_opens_its_own_connection(server, send):
+    send("GET")
+    if not (child := os.fork()):
+        try:
+            send("GET", timeout=20)
+        finally:
+            os._exit(0)
+    os.waitpid(child, 0)
+    send("GET")
+    before, in_child, after = (request.client_port for request in server.requests)
+    assert before == after != in_child
 
 
 @pytest.mark.parametrize(("method", "repeatable"), [("GET", False), ("POST", True)])

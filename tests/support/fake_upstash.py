@@ -1,6 +1,7 @@
 """The Upstash REST API on loopback. A real Redis runs commands and Lua; SEARCH.* is imitated."""
 
 import base64
+import difflib
 import json
 import math
 import re
@@ -10,7 +11,7 @@ import redis
 
 from tests.support.loopback import Loopback, Response
 
-_READS = {"GET", "HGET", "HGETALL", "HMGET", "EXISTS", "ZRANGE", "SEARCH.QUERY", "SEARCH.COUNT"}
+_READS = {"GET", "MGET", "HGETALL", "HMGET", "HSCAN", "EXISTS", "SEARCH.QUERY", "SEARCH.COUNT"}
 _UNAVAILABLE = {"WATCH", "UNWATCH", "MULTI", "EXEC", "BLPOP", "BRPOP", "SUBSCRIBE"}
 MAX_REQUEST_BYTES = 10_000_000
 MAX_INDEXES = 10
@@ -125,28 +126,44 @@ class _Index:
         self.prefix, self.schema, self.documents = prefix, schema, {}
 
     def search(self, filter):
-        """Sibling conditions must all hold. Rarer words score higher."""
-        scores = dict.fromkeys(self.documents, 0.0)
-        for field, condition in filter.items():
-            ((operator, value),) = condition.items()
-            values = {key: self.documents[key].get(field, "") for key in scores}
-            if (self.schema.get(field), operator) == ("KEYWORD", "$eq"):
-                scores = {key: score for key, score in scores.items() if values[key] == value}
-            elif (self.schema.get(field), operator) == ("TEXT", "$smart") and value.strip():
-                wanted = _words(value)
-                shared = {key: _words(text) & wanted for key, text in values.items()}
-                counts = Counter(word for words in shared.values() for word in words)
-                scores = {
-                    key: scores[key] + sum(math.log(1 + len(shared) / counts[w]) for w in words)
-                    for key, words in shared.items()
-                    if words
-                }
-            else:
-                raise CommandError(f"ERR cannot apply {operator} to {field}")
         return [
             [key, str(score), [list(pair) for pair in self.documents[key].items()]]
-            for key, score in sorted(scores.items(), key=lambda pair: (-pair[1], pair[0]))
+            for key, score in sorted(self._all_of([filter]).items(), key=lambda p: (-p[1], p[0]))
         ]
+
+    def _all_of(self, filters):
+        scores = dict.fromkeys(self.documents, 0.0)
+        for field, condition in (pair for filter in filters for pair in filter.items()):
+            found = self._matching(field, condition)
+            scores = {key: score + found[key] for key, score in scores.items() if key in found}
+        return scores
+
+    def _matching(self, field, condition):
+        if field == "$and":
+            return self._all_of(condition)
+        if field == "$or":
+            scores = Counter()
+            for filter in condition:
+                scores.update(self._all_of([filter]))
+            return scores
+        ((operator, value),) = condition.items()
+        test = _TESTS.get((self.schema.get(field), operator))
+        if not (test and value.strip()):
+            raise CommandError(f"ERR cannot apply {operator} to {field}")
+        keys = [key for key, fields in self.documents.items() if test(value, fields.get(field, ""))]
+        return {key: math.log(1 + len(self.documents) / len(keys)) for key in keys}
+
+
+def _smart(query, text):
+    """Every word, allowing for a typo."""
+    return all(difflib.get_close_matches(word, _words(text), 1, 0.85) for word in _words(query))
+
+
+_TESTS = {
+    ("KEYWORD", "$eq"): str.__eq__,
+    ("TEXT", "$eq"): lambda query, text: _words(query) <= _words(text),
+    ("TEXT", "$smart"): _smart,
+}
 
 
 def _words(text):

@@ -1,1 +1,5 @@
 """Upstash Redis, over REST."""
+
+from turnkeep.providers.upstash.provider import Upstash
+
+__all__ = ["Upstash"]

@@ -1,15 +1,16 @@
 """Redis commands over Upstash's REST API."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import SecretStr
+from pydantic import SecretStr, TypeAdapter, ValidationError
 from pydantic_settings import SettingsConfigDict
 
 from turnkeep.errors import AccessDenied, Failure, Rejected, Unavailable
 from turnkeep.http import Service
 from turnkeep.settings import NonBlank, Options
 
+T = TypeVar("T")
 Command = Sequence[str | int | float]
 
 _SYNC_TOKEN = "Upstash-Sync-Token"
@@ -50,6 +51,12 @@ class UpstashRest:
         if not isinstance(answers, list) or len(answers) != len(commands):
             raise self._failure(answers)
         return [self._result(answer) for answer in answers]
+
+    def parse(self, shape: TypeAdapter[T], result: object) -> T:
+        try:
+            return shape.validate_python(result)
+        except ValidationError:
+            raise self._service.unknown_shape() from None
 
     async def close(self) -> None:
         await self._service.close()

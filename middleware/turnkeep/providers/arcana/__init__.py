@@ -1,0 +1,5 @@
+"""Kybernesis Arcana."""
+
+from turnkeep.providers.arcana.provider import Arcana
+
+__all__ = ["Arcana"]
