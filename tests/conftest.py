@@ -1,4 +1,3 @@
-import importlib.util
 import os
 
 import pytest
@@ -43,8 +42,3 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in [name for name in os.environ if name.startswith(SETTINGS_PREFIXES)]:
         monkeypatch.delenv(name)
-
-
-def pytest_runtest_setup(item):
-    if item.get_closest_marker("local_model") and not importlib.util.find_spec("fastembed"):
-        pytest.skip("needs the local extra")
