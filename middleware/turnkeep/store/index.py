@@ -1,6 +1,5 @@
 """One scope's notes in memory, as columns with a row for each note that is searched."""
 
-import math
 from collections.abc import Sequence, Set
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -12,6 +11,8 @@ from turnkeep.profile import Fact, Profile
 from turnkeep.store.embedder import STORED, Floats
 from turnkeep.store.notes import Role, StoredNote
 from turnkeep.store.postings import TERM, Postings
+from turnkeep.store.traits import Trait
+from turnkeep.text import byte_length
 
 NONE = -1
 CONVERSATION_GAP = 1800.0
@@ -21,18 +22,21 @@ _COLUMNS: dict[str, type[np.generic]] = {
     "number": np.int64,
     "moment": np.float64,
     "day": np.int32,
-    "conversation": np.intp,
     "before": np.intp,
     "after": np.intp,
     "terms": np.float32,
+    "size": np.float32,
+    "traits": np.uint8,
     "alive": np.bool_,
     "embedded": np.bool_,
-    "factual": np.bool_,
 }
 # What a note and a fact cost beyond their text, as measured.
 _NOTE_BYTES = 450
 _FACT_BYTES = 2500
 _INDEX_BYTES = 12_000
+_NOTES_TO_TRUST_A_MEAN = 20
+# In bytes. Being shorter than a sentence earns a note nothing more.
+_LEAST_COST = 80
 
 
 class Entry(NamedTuple):
@@ -62,10 +66,10 @@ class Index:
         self.space: str | None = None
         self.last_number = 0
         self.removed = 0
-        self.conversations = 0
         self._columns = {name: np.zeros(0, kind) for name, kind in _COLUMNS.items()}
         self._vectors: Floats = np.zeros((0, 0), np.float32)
-        self._latest: dict[str | None, tuple[int, float, int]] = {}
+        self._vector_sum = np.zeros(0)
+        self._latest: dict[str | None, tuple[int, float]] = {}
         self._text_bytes = 0
 
     def __len__(self) -> int:
@@ -105,7 +109,9 @@ class Index:
         if rows:
             self._append(first, rows)
             self.postings.add(first, [note.terms for note in notes if note.terms])
-        self["factual"][[self.row_of_fact[fact.id] for fact in facts.values()]] = True
+        traits = self["traits"]
+        for fact in facts.values():
+            traits[self.row_of_fact[fact.id]] |= _traits_of(fact)
         self.facts.update(facts)
         self.profile.add(facts.values())
         self.last_number = notes[-1].number if notes else self.last_number
@@ -115,16 +121,22 @@ class Index:
         assert entry is not None
         return entry
 
+    def centre(self) -> Floats:
+        """The mean vector, held near zero while there are too few to show what is typical."""
+        count = np.count_nonzero(self["embedded"]) + _NOTES_TO_TRUST_A_MEAN
+        return (self._vector_sum / count).astype(np.float32)
+
     def use_space(self, space: str, dimensions: int) -> None:
         self.space = space
         self._vectors = np.zeros((len(self._columns["number"]), dimensions), np.float32)
+        self._vector_sum = np.zeros(dimensions)
         self["embedded"][:] = False
 
     def set_vectors(self, vectors: Sequence[tuple[int, bytes]]) -> None:
         if vectors:
             numbers, stored = zip(*vectors, strict=True)
             rows = self["number"].searchsorted(numbers)
-            self._vectors[rows] = np.frombuffer(b"".join(stored), STORED).reshape(len(rows), -1)
+            self._put_vectors(rows, np.frombuffer(b"".join(stored), STORED).reshape(len(rows), -1))
             self["embedded"][rows] = True
 
     def unembedded(self) -> list[int]:
@@ -135,9 +147,9 @@ class Index:
     def keep_only(self, numbers: Set[int]) -> None:
         gone = np.flatnonzero(self["alive"] & ~np.isin(self["number"], list(numbers)))
         self.removed += len(gone)
-        self["alive"][gone] = self["embedded"][gone] = self["factual"][gone] = False
-        if self.space:
-            self._vectors[gone] = 0
+        self["alive"][gone] = self["embedded"][gone] = False
+        self["terms"][gone] = self["traits"][gone] = 0
+        self._put_vectors(gone, self._vectors[gone] * 0)
         for row in gone:
             self.entries[row] = None
         self.postings.keep_only(self["alive"])
@@ -146,23 +158,26 @@ class Index:
                 self.row_of_fact.pop(self.facts.pop(number).id, None)
             self.profile = Profile(self.facts.values())
 
+    def _put_vectors(self, rows: NDArray[np.intp], vectors: NDArray[Any]) -> None:
+        vectors = vectors.astype(np.float32)
+        self._vector_sum += (vectors - self._vectors[rows]).sum(axis=0, dtype=np.float64)
+        self._vectors[rows] = vectors
+
     def _enter(self, note: StoredNote) -> tuple[object, ...]:
         at = datetime.fromisoformat(note.at)
         moment, row = at.timestamp(), len(self)
-        before, last_moment, conversation = self._latest.get(note.session, (NONE, -math.inf, 0))
-        if before == NONE or (not note.session and abs(moment - last_moment) > CONVERSATION_GAP):
-            before, conversation = NONE, self.conversations
-            self.conversations += 1
-        if note.fact:
+        before, last_moment = self._latest.get(note.session, (NONE, moment))
+        if note.fact or (not note.session and abs(moment - last_moment) > CONVERSATION_GAP):
             before = NONE
-        else:
-            self._latest[note.session] = row, moment, conversation
+        if not note.fact:
+            self._latest[note.session] = row, moment
         self.entries.append(
             Entry(note.exchange, note.part, note.role, note.text, at, note.session, [])
         )
-        self._text_bytes += len(note.text)
-        terms = len(note.terms) // TERM.itemsize
-        return note.number, moment, at.toordinal(), conversation, before, NONE, terms, True
+        size, terms = byte_length(note.text), len(note.terms) // TERM.itemsize
+        self._text_bytes += size
+        size = max(size, _LEAST_COST)
+        return note.number, moment, at.toordinal(), before, NONE, terms, size, note.traits, True
 
     def _append(self, first: int, rows: Sequence[tuple[object, ...]]) -> None:
         if len(self) > len(self._columns["number"]):
@@ -173,6 +188,11 @@ class Index:
             self[name][first:] = values
         following = first + np.flatnonzero(self["before"][first:] != NONE)
         self["after"][self["before"][following]] = following
+
+
+def _traits_of(fact: Fact) -> int:
+    guides_advice = fact.category in ("preference", "safety", "instruction")
+    return Trait.STATES_FACT + Trait.STATES_PREFERENCE * guides_advice
 
 
 def _grown(array: NDArray[Any], capacity: int) -> NDArray[Any]:

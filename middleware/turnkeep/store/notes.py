@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from turnkeep.contract import Exchange, Speaker
 from turnkeep.profile import EXTRACTOR_VERSION, Fact, extract
+from turnkeep.store.traits import traits_of
 from turnkeep.store.words import terms
 from turnkeep.text import head
 
@@ -33,6 +34,7 @@ class Note(NamedTuple):
     part: int
     text: str
     terms: bytes
+    traits: int
     fact: str | None = None
 
 
@@ -45,6 +47,7 @@ class StoredNote(NamedTuple):
     part: int
     text: str
     terms: bytes
+    traits: int
     fact: str | None
 
 
@@ -54,19 +57,21 @@ def notes_of(exchange: Exchange) -> list[Note]:
         ("assistant", exchange.assistant),
     )
     said = [(speaker, passage) for speaker, text in halves for passage in passages(text)]
-    notes = [Note(role, part, text, _terms(text)) for part, (role, text) in enumerate(said)]
+    notes = [
+        Note(role, part, text, _terms(text), traits_of(text))
+        for part, (role, text) in enumerate(said)
+    ]
     own = [(note.part, " ".join(note.text.split())) for note in notes if note.role == "user"]
     for fact in extract(exchange):
         words = " ".join(fact.text.split()).rstrip(".")
         part, passage = next((found for found in own if words in found[1]), (-1, ""))
         searched = part < 0 or len(passage) > max(SHORT_PASSAGE, 2 * len(words))
-        own_terms = _terms(fact.text) if searched else b""
-        notes.append(Note("fact", part, fact.text, own_terms, fact.to_json()))
+        notes.append(_fact_note("fact", part, fact, searched))
     return notes
 
 
 def distilled_notes(facts: Iterable[Fact]) -> list[Note]:
-    return [Note("distilled", -1, fact.text, _terms(fact.text), fact.to_json()) for fact in facts]
+    return [_fact_note("distilled", -1, fact, searched=True) for fact in facts]
 
 
 def passages(text: str) -> Iterator[str]:
@@ -78,6 +83,11 @@ def passages(text: str) -> Iterator[str]:
         if passage := window[:end].strip():
             yield passage
         start += end
+
+
+def _fact_note(role: Role, part: int, fact: Fact, searched: bool) -> Note:
+    own_terms = _terms(fact.text) if searched else b""
+    return Note(role, part, fact.text, own_terms, traits_of(fact.text), fact.to_json())
 
 
 def _last_break(window: str) -> int:

@@ -83,12 +83,13 @@ def rarity(holders: int, total: int) -> float:
     return float(np.log1p((max(total - holders, 0) + 0.5) / (holders + 0.5)))
 
 
-def bm25(found: Sequence[Hits], lengths: Floats) -> Floats:
+def bm25(found: Sequence[Hits], lengths: Floats, notes: int) -> Floats:
     scores = np.zeros(len(lengths), np.float32)
-    damping = SATURATION * (1 - LENGTH_BIAS + LENGTH_BIAS * lengths / lengths.mean())
+    usual = lengths.sum() / notes
     for hits in found:
-        weight = rarity(len(hits.rows), len(lengths)) * (SATURATION + 1)
-        scores[hits.rows] += weight * hits.counts / (hits.counts + damping[hits.rows])
+        weight = rarity(len(hits.rows), notes) * (SATURATION + 1)
+        damping = SATURATION * (1 - LENGTH_BIAS + LENGTH_BIAS * lengths[hits.rows] / usual)
+        scores[hits.rows] += weight * hits.counts / (hits.counts + damping)
     return scores
 
 

@@ -59,6 +59,7 @@ def _tables(serial: str, blob: str, vector: str) -> list[str]:
             part INTEGER NOT NULL,
             text TEXT NOT NULL,
             terms {blob} NOT NULL,
+            traits INTEGER NOT NULL,
             fact TEXT,
             model TEXT,
             embedding {vector}

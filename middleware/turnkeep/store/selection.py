@@ -1,5 +1,6 @@
 """Sharing one budget between the profile and the matches, with nothing said twice."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -15,7 +16,7 @@ from turnkeep.store.words import wording
 
 PROFILE_SHARE = 0.25
 """Of the budget, what the profile may take before the matches. It also gets what they leave."""
-_MISFITS = 8
+_MISFITS = 4
 _SHORTEST_LINE = 30
 
 
@@ -31,9 +32,10 @@ def select(
     chosen = _Chosen()
     facts = [(item, ()) for item in islice(profile, most_items(query))]
     if matches:
-        chosen.fill(facts, whole * PROFILE_SHARE, misfits=0, at_least_one=True)
-        chosen.fill(_matched(index, matches, query.at), whole, at_least_one=True)
-    chosen.fill(facts, whole, at_least_one=not matches)
+        chosen.fill(facts, whole * PROFILE_SHARE, whole / 2)
+        # The block shortens a best match that is too long for it.
+        chosen.fill(_matched(index, matches, query.at), whole, math.inf)
+    chosen.fill(facts, whole, whole if chosen.lines else math.inf)
     items = [line.item for line in chosen.lines.values()]
     if not asks_about_the_past(query.message or ""):
         items.sort(key=lambda item: item.status != "current")
@@ -50,30 +52,23 @@ class _Chosen:
         self._stated: set[str] = set()
         self._size = 0
 
-    def fill(
-        self,
-        candidates: Iterable[_Candidate],
-        size: float,
-        *,
-        at_least_one: bool,
-        misfits: int = _MISFITS,
-    ) -> None:
-        """Take candidates up to a total size. The block shortens a first one that is too long."""
+    def fill(self, candidates: Iterable[_Candidate], size: float, size_for_first: float) -> None:
+        """Take candidates up to a total size, or a larger one for the sake of the first."""
+        limit, misfits = size_for_first, 0
         for item, facts in candidates:
             key = wording(item.text)
             if key in self._stated:
                 continue
             line = Line.of(item)
             repeated = [fact for fact in facts if fact in self.lines]
-            growth = line.size - sum(self.lines[fact].size for fact in repeated)
-            if self._size + growth > size and not (at_least_one and line.size > size):
-                if (misfits := misfits - 1) < 0:
-                    return
-                continue
-            at_least_one = False
-            self._size += min(growth, int(size) // 2) if line.size > size else growth
-            self._stated.update((key, *facts))
-            self._put(key, line, repeated)
+            grown = self._size + line.size - sum(self.lines[fact].size for fact in repeated)
+            if grown <= limit:
+                self._size = grown
+                self._stated.update((key, *facts))
+                self._put(key, line, repeated)
+            elif (misfits := misfits + 1) > _MISFITS:
+                return
+            limit = size
 
     def _put(self, key: str, line: Line, in_place_of: Sequence[str]) -> None:
         if not in_place_of:

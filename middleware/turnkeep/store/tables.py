@@ -64,7 +64,7 @@ class Tables:
     def notes_since(self, scope: str, version: int, number: int) -> list[StoredNote]:
         """Notes added since a reader had this version and this last note, oldest first."""
         found = self.rows(
-            "SELECT number, exchange, at, session, role, part, text, terms, fact"
+            "SELECT number, exchange, at, session, role, part, text, terms, traits, fact"
             " FROM turnkeep_notes WHERE scope = ? AND changed > ? AND number + 0 > ?",
             *(scope, version, number),
         )
@@ -158,8 +158,8 @@ def insert_notes(
     shared = (scope, version, exchange.id, exchange.at.isoformat(), exchange.session)
     connection.executemany(
         "INSERT INTO turnkeep_notes"
-        " (scope, changed, exchange, at, session, role, part, text, terms, fact, model)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        " (scope, changed, exchange, at, session, role, part, text, terms, traits, fact, model)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         [(*shared, *note, "" if note.terms else None) for note in notes],
     )
 
