@@ -1,10 +1,14 @@
 import hashlib
+import socket
+import threading
 from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
+import uvicorn
+from mcp.server import MCPServer
 
-from tests.support.fake_arcana import FakeArcana, error, result
+from tests.support.fake_arcana import FakeArcana, Workspace, error, result
 from tests.support.loopback import Response
 from tests.support.remote_suite import BEES, QUESTION, RemoteConformance, ThroughMemory, call_tool
 from turnkeep import ForgetError, Slot
@@ -55,6 +59,7 @@ class TestConformance(RemoteConformance):
 
 class TestThroughMemory(ThroughMemory):
     name, key_variable = "arcana", "ARCANA_API_KEY"
+    requests_to_recall = 2
 
     @pytest.fixture
     def environment(self, server):
@@ -63,6 +68,34 @@ class TestThroughMemory(ThroughMemory):
             "ARCANA_API_KEY": server.key,
             "ARCANA_WORKSPACE": "home",
         }
+
+
+@pytest.mark.parametrize("json_response", [True, False], ids=["json", "events"])
+def test_the_mcp_sdks_own_server_understands_us(arcana, json_response):
+    home, mcp = Workspace(), MCPServer("arcana", log_level="CRITICAL")
+
+    @mcp.tool()
+    def arcana_remember(text: str, channel: str, tags: list[str]) -> dict:
+        return home.arcana_remember(text)
+
+    @mcp.tool()
+    def arcana_search(query: str, limit: int) -> dict:
+        return home.arcana_search(query, limit)
+
+    app = mcp.streamable_http_app(stateless_http=True, json_response=json_response)
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        serving = threading.Thread(target=server.run, args=[[listener]])
+        serving.start()
+        try:
+            driver = Driver(arcana(url=f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"))
+            driver.write(ANA, BEES)
+            assert BEES in driver.recall(ANA, QUESTION)[0].text
+            assert "arcana_brain_query" in str(driver.reported[0])
+            driver.run(driver.provider.close())
+        finally:
+            server.should_exit = True
+            serving.join()
 
 
 def test_by_default_nothing_is_captured(server, apps, provider):

@@ -45,6 +45,7 @@ class TestConformance(RemoteConformance):
 
 class TestThroughMemory(ErasingThroughMemory):
     name, key_variable = "supermemory", "SUPERMEMORY_API_KEY"
+    requests_to_recall = 2
 
     @pytest.fixture
     def environment(self, server):

@@ -48,6 +48,7 @@ class ThroughMemory:
 
     name: str
     key_variable: str
+    requests_to_recall = 1
 
     @pytest.fixture
     def app(self, apps, environment, monkeypatch):
@@ -68,6 +69,12 @@ class ThroughMemory:
             assert BEES in turn.recall.text
             turn.complete("Behind the mill.")
         assert apps.errors == []
+
+    def test_a_recall_costs_what_the_docs_say(self, app, server):
+        app().recall(QUESTION, user="ana")
+        server.requests.clear()
+        app(data_dir="elsewhere").recall(QUESTION, user="ana")
+        assert len(server.requests) == self.requests_to_recall
 
     def test_a_bad_key_is_named_and_the_turn_is_kept(self, app, apps, server):
         server.fault = Response({"error": "no"}, 401)
