@@ -161,7 +161,7 @@ EDITS = {
     "blank lines and indents": lambda text: "\n" + text.replace("\n", " \n\n\t"),
     "other bullets": lambda text: text.replace("\n- ", "\n* "),
     "header deleted": lambda text: text.partition("\n")[2],
-    "header damaged": lambda text: text.replace('{"namespace"', "oops"),
+    "header damaged": lambda text: text.replace('["memory"', "oops"),
     "comment above": lambda text: "<!-- checked in May -->\n" + text,
 }
 

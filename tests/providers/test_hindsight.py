@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import uuid
@@ -170,6 +171,7 @@ def test_each_turn_is_a_document_with_its_speakers_and_its_own_date(server):
     assert texts == {f"User: {text}\n\nAssistant: Noted." for text in (BEES, BOAT)}
     for fact in server.get("ana", "memories/list")["items"]:
         assert (datetime.fromisoformat(fact["mentioned_at"]), fact["context"]) == (at, "shop")
+    assert not re.search(r"(?<![\w-])ana(?![\w-])", server.everything("ana"))
     block = server.memory().recall(user="ana").text
     assert "2026-05-09" in block
     assert "2026-05-10" not in block

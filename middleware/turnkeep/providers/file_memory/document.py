@@ -1,6 +1,6 @@
 """The stored format: a Markdown list, one note a line.
 
-    <!-- turnkeep-notes v1 {"namespace": "memory", "owner": "ana", "shared": false} -->
+    <!-- turnkeep-notes v1 ["memory","ana",false] -->
     - Keeps bees <!-- 2026-05-09T23:40:00-07:00 -->
     Bins go out on Tuesday
 
@@ -12,7 +12,6 @@ import base64
 import contextlib
 import functools
 import hashlib
-import json
 import re
 import unicodedata
 from collections import Counter
@@ -21,7 +20,8 @@ from datetime import datetime
 
 from turnkeep.contract import Item
 from turnkeep.errors import NotFound, Rejected
-from turnkeep.scope import Scope, scope_of
+from turnkeep.providers.labels import owner_label, owner_of
+from turnkeep.scope import Scope
 from turnkeep.text import storable
 
 _VERSION = "1"
@@ -59,14 +59,9 @@ class Document:
     def notes(self) -> list[Item]:
         return list(self._notes.values())
 
-    @property
-    def scope(self) -> Scope | None:
+    def owner(self, key: str) -> Scope | None:
         """Whose it is, unless an edit has damaged the header."""
-        with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
-            named = json.loads(self._header["scope"] if self._header else "")
-            owner = named["owner"] if isinstance(named["owner"], str) else tuple(named["owner"])
-            return scope_of(owner, named["namespace"], named["shared"])
-        return None
+        return owner_of(key, self._header["scope"] if self._header else None)
 
     def adding(self, text: str, at: datetime, source: str | None) -> "Document":
         """`source` is an id that the app was given for the note, and may later forget it by."""
@@ -89,9 +84,7 @@ class Document:
         body = [line for line in self.lines if not _HEADER.fullmatch(line)]
         if not any(map(str.strip, body)):
             return b""
-        named = json.dumps(
-            {"namespace": scope.namespace, "owner": scope.value, "shared": scope.shared}
-        ).replace(">", "\\u003e")
+        named = owner_label(scope).replace(">", "\\u003e")
         return "\n".join((f"<!-- turnkeep-notes v{_VERSION} {named} -->", *body, "")).encode()
 
     def _replacing(self, place: int, *lines: str) -> "Document":

@@ -16,6 +16,7 @@ from turnkeep.providers.file_memory.backend import Backend, MemoryBackend
 from turnkeep.providers.file_memory.disk import DiskBackend
 from turnkeep.providers.file_memory.document import Document, note_id, one_line
 from turnkeep.providers.file_memory.remote import RedisBackend, UpstashBackend
+from turnkeep.providers.labels import is_key
 from turnkeep.scope import Scope
 from turnkeep.settings import Options
 from turnkeep.text import byte_length
@@ -105,9 +106,9 @@ class FileMemory(Provider):
         unknown = []
         for key in sorted(await self.backend.keys()):
             _, document = await self._read(key)
-            if (scope := document.scope) and scope.key == key:
+            if scope := document.owner(key):
                 yield scope
-            elif document.notes and key.startswith("memscope"):
+            elif document.notes and is_key(key):
                 unknown.append(self.backend.location(key))
         if unknown:
             raise Rejected(

@@ -11,6 +11,7 @@ from pydantic import AliasChoices, BaseModel, Field
 
 from turnkeep.errors import NotFound
 from turnkeep.http import Reply, Service
+from turnkeep.providers.labels import Labels
 
 Row = TypeVar("Row", bound=BaseModel)
 
@@ -25,7 +26,7 @@ class Fact(BaseModel):
     text: str
     mentioned_at: datetime | None = None
     document_id: str | None = None
-    metadata: dict[str, Any] | None = None
+    metadata: Labels = {}
     source_memory_ids: list[str] | None = None
 
 
@@ -36,7 +37,7 @@ class Recalled(BaseModel):
 class Document(BaseModel):
     id: str
     created_at: datetime
-    document_metadata: dict[str, Any] | None = None
+    document_metadata: Labels = {}
     original_text: str | None = None
 
 

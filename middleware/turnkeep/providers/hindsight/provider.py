@@ -19,8 +19,9 @@ from turnkeep.providers.hindsight.options import (
     Budget,
     HindsightOptions,
 )
+from turnkeep.providers.queries import bounded
 from turnkeep.scope import DEFAULT_SLOT, NOBODY, Scope
-from turnkeep.text import byte_length, focus, storable
+from turnkeep.text import byte_length, storable
 
 # Past 500 tokens, old servers refuse a query and new ones drop its end. A token can be one byte.
 _MAX_QUERY_BYTES = 500
@@ -98,7 +99,9 @@ class Hindsight(Provider):
         return profile + [item for item in matches if item.id not in known]
 
     async def capture(self, call: Call, exchanges: Sequence[Exchange]) -> str:
-        items = [documents.to_document(exchange, self._options.context) for exchange in exchanges]
+        items = [
+            documents.to_document(said, call.scope, self._options.context) for said in exchanges
+        ]
         body = {"async": True, "operation_id": call.operation_id, "items": items}
         reply = await self._bank(call).request("POST", "memories", json=body, repeatable=True)
         return reply.parse(Accepted).operation_id
@@ -158,7 +161,7 @@ class Hindsight(Provider):
         return Bank(self._service, self.bank_id(call.scope))
 
     async def _search(self, call: Call, text: str | None, kind: Kind, query: Query) -> list[Item]:
-        words = focus(storable(text or ""), _MAX_QUERY_BYTES)
+        words = bounded(text, _MAX_QUERY_BYTES)
         if not _WORD.search(words):  # The server refuses such a query.
             return []
         body = {
