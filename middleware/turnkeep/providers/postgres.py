@@ -30,13 +30,10 @@ class Postgres(Store):
     def address(self) -> str:
         from psycopg.conninfo import conninfo_to_dict
 
-        # Hosts may reach the database that holds their queue by different names.
-        if self._beside_queue:
-            return "postgres:"
         parts = conninfo_to_dict(self._url())
-        return "postgres:{}:{}/{}".format(
-            *(parts.get(key, "") for key in ("host", "port", "dbname"))
-        )
+        # Hosts may reach the server that holds their queue by different names.
+        server = "" if self._beside_queue else f"{parts.get('host', '')}:{parts.get('port', '')}"
+        return f"postgres:{server}/{parts.get('dbname', '')}"
 
     def attach(self, data_dir: Path, database_url: str | None) -> None:
         self._database_url = self._database_url or database_url

@@ -20,9 +20,9 @@ class Backfill:
         self._embedder = embedder
         self._space: str | None = None
         self._wanted: list[int] = []
-        # The whole store is converted once, or two processes with different models would undo
+        # Each namespace is converted once, or two processes with different models would undo
         # each other's work for ever.
-        self._converted_to: str | None = None
+        self._converted: set[tuple[str, str]] = set()
 
     def want(self, space: str, numbers: Sequence[int]) -> None:
         self._space = space
@@ -40,12 +40,18 @@ class Backfill:
         return bool(notes or wanted)
 
     def _next(self, space: str, wanted: Sequence[int]) -> list[Unembedded]:
-        notes = self._backlog.lacking(space, wanted) if wanted else self._backlog.never_embedded()
-        if notes or wanted or self._converted_to == space:
-            return notes
-        if not (notes := self._backlog.embedded_outside(space)):
-            self._converted_to = space
-        return notes
+        if wanted:
+            return self._backlog.lacking(space, wanted)
+        namespaces = self._backlog.namespaces_to_index()
+        for namespace in namespaces:
+            if notes := self._backlog.never_embedded(namespace):
+                return notes
+        for namespace in namespaces:
+            if (namespace, space) not in self._converted:
+                if notes := self._backlog.embedded_outside(namespace, space):
+                    return notes
+                self._converted.add((namespace, space))
+        return []
 
     async def _embed(self, notes: Sequence[Unembedded], report: Report) -> list[bytes | None]:
         try:

@@ -5,7 +5,7 @@ cannot bring back what was forgotten meanwhile.
 """
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -27,21 +27,38 @@ class Unembedded(NamedTuple):
 
 
 class Pending(NamedTuple):
+    namespace: str
     scope: str
     number: int
     exchange: Exchange
 
 
 class Backlog:
+    """`served` holds the namespaces that this store has been used for.
+
+    Other slots and apps may share the database, with their own models and limits, so their
+    namespaces are left alone.
+    """
+
     def __init__(self, tables: Tables) -> None:
         self._tables = tables
+        self.served: frozenset[str] = frozenset()
 
-    def never_embedded(self) -> list[Unembedded]:
-        return self._notes("model = '' ORDER BY number DESC")
+    def namespaces_to_index(self) -> Collection[str]:
+        """Before its first use, a store takes the database's only namespace for its own."""
+        if self.served:
+            return self.served
+        found = self._tables.rows("SELECT DISTINCT namespace FROM turnkeep_scopes LIMIT 2")
+        return [namespace for (namespace,) in found] if len(found) == 1 else ()
 
-    def embedded_outside(self, space: str) -> list[Unembedded]:
-        earlier = self._notes("model > '' AND model < ? ORDER BY model DESC", space)
-        return earlier or self._notes("model > ? ORDER BY model", space)
+    def never_embedded(self, namespace: str) -> list[Unembedded]:
+        return self._notes("namespace = ? AND model = '' ORDER BY number DESC", namespace)
+
+    def embedded_outside(self, namespace: str, space: str) -> list[Unembedded]:
+        # Two ranges, each of which an index can find.
+        below = "namespace = ? AND model > '' AND model < ? ORDER BY model"
+        above = "namespace = ? AND model > ? ORDER BY model"
+        return self._notes(below, namespace, space) or self._notes(above, namespace, space)
 
     def lacking(self, space: str, numbers: Sequence[int]) -> list[Unembedded]:
         marks = ", ".join("?" * len(numbers))
@@ -67,7 +84,7 @@ class Backlog:
     def recut(self) -> bool:
         """Cut some exchanges again that earlier rules cut. False if there were none."""
         outdated = self._exchanges(f"cut_by < ? ORDER BY cut_by, number LIMIT {BATCH}", VERSION)
-        for scope, number, exchange in outdated:
+        for namespace, scope, number, exchange in outdated:
             notes = notes_of(exchange)
             with self._tables.database.write() as connection:
                 version = advance(connection, scope, removing=True)
@@ -77,16 +94,17 @@ class Backlog:
                         " WHERE scope = ? AND exchange = ? AND role <> 'distilled'",
                         (scope, exchange.id),
                     )
-                    insert_notes(connection, scope, version, exchange, notes)
+                    insert_notes(connection, namespace, scope, version, exchange, notes)
         return bool(outdated)
 
     def claim_to_distil(self, lease: float) -> Pending | None:
         """The oldest exchange that waits for an LLM, kept from other processes for `lease`."""
-        now = time.time()
-        while due := self._exchanges("distil_at <= ? ORDER BY number LIMIT 1", now):
-            with self._tables.database.write() as connection:
-                if _update(connection, due[0].number, _CLAIM, now + lease, now):
-                    return due[0]
+        now, oldest_due = time.time(), "namespace = ? AND distil_at <= ? ORDER BY number LIMIT 1"
+        for namespace in self.namespaces_to_index():
+            while due := self._exchanges(oldest_due, namespace, now):
+                with self._tables.database.write() as connection:
+                    if _update(connection, due[0].number, _CLAIM, now + lease, now):
+                        return due[0]
         return None
 
     def postpone(self, pending: Pending, seconds: float) -> None:
@@ -94,26 +112,30 @@ class Backlog:
             _update(connection, pending.number, _RESCHEDULE, time.time() + seconds)
 
     def save_distilled(self, pending: Pending, notes: Sequence[Note]) -> None:
-        scope, number, exchange = pending
+        namespace, scope, number, exchange = pending
         with self._tables.database.write() as connection:
             version = advance(connection, scope)
             if version and _update(connection, number, _RESCHEDULE, None):
-                insert_notes(connection, scope, version, exchange, notes)
+                insert_notes(connection, namespace, scope, version, exchange, notes)
 
     def scopes_older_than(self, moment: float) -> set[str]:
-        found = self._tables.rows(
-            f"SELECT scope FROM turnkeep_exchanges WHERE moment < ? LIMIT {BATCH}", moment
-        )
-        return {scope for (scope,) in found}
+        sql = "SELECT scope FROM turnkeep_exchanges WHERE namespace = ? AND moment < ?"
+        return {
+            scope
+            for namespace in self.served
+            for (scope,) in self._tables.rows(
+                f"{sql} ORDER BY moment LIMIT {BATCH}", namespace, moment
+            )
+        }
 
     def _notes(self, condition: str, *parameters: object) -> list[Unembedded]:
         sql = f"SELECT scope, number, text FROM turnkeep_notes WHERE {condition} LIMIT {BATCH}"
         return list(map(Unembedded._make, self._tables.rows(sql, *parameters)))
 
     def _exchanges(self, condition: str, *parameters: object) -> list[Pending]:
-        sql = f"SELECT scope, number, {EXCHANGE_COLUMNS} FROM turnkeep_exchanges WHERE {condition}"
-        found = self._tables.rows(sql, *parameters)
-        return [Pending(scope, number, exchange_of(row)) for scope, number, *row in found]
+        sql = f"SELECT namespace, scope, number, {EXCHANGE_COLUMNS} FROM turnkeep_exchanges"
+        found = self._tables.rows(f"{sql} WHERE {condition}", *parameters)
+        return [Pending._make((*row[:3], exchange_of(row[3:]))) for row in found]
 
 
 def _update(connection: Connection, number: int, change: str, *values: object) -> bool:

@@ -77,12 +77,12 @@ class Engine:
         items, unembedded = await in_thread(self._recall, call.scope.key, query, meaning)
         if self._backfill and meaning.any:
             self._backfill.want(meaning.any.space, unembedded)
-        self._wake(call.report, has_work=bool(unembedded))
+        self._wake(call, has_work=bool(unembedded))
         return items
 
     async def capture(self, call: Call, exchanges: Sequence[Exchange]) -> None:
         await in_thread(self._add, call.scope, exchanges)
-        self._wake(call.report, has_work=True)
+        self._wake(call, has_work=True)
 
     async def catch_up(self, report: Report) -> None:
         if not await in_thread(self.tables.database.exists):
@@ -165,10 +165,12 @@ class Engine:
             self.tables.add(scope, cut, distil=self._extractor is not None)
             self._prune(scope.key, self._options.oldest_kept(), self._options.max_exchanges)
 
-    def _wake(self, report: Report, has_work: bool) -> None:
-        self._upkeep.wake(report, has_work=False)
+    def _wake(self, call: Call, has_work: bool) -> None:
+        if first_use := call.scope.namespace not in self._backlog.served:
+            self._backlog.served |= {call.scope.namespace}
+        self._upkeep.wake(call.report, first_use)
         for worker in self._indexers:
-            worker.wake(report, has_work)
+            worker.wake(call.report, has_work or first_use)
 
     def _keep_up(self) -> bool:
         oldest_kept = self._options.oldest_kept()

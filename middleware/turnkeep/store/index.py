@@ -155,7 +155,8 @@ class Index:
         self.postings.keep_only(self["alive"])
         if dropped := self.facts.keys() - numbers:
             for number in dropped:
-                self.row_of_fact.pop(self.facts.pop(number).id, None)
+                del self.facts[number]
+            self.row_of_fact = {fact.id: self.row_of_fact[fact.id] for fact in self.facts.values()}
             self.profile = Profile(self.facts.values())
 
     def _put_vectors(self, rows: NDArray[np.intp], vectors: NDArray[Any]) -> None:

@@ -43,7 +43,7 @@ class StoreOptions(Options):
     embedding_url: NonBlank | None = None
     embedding_api_key: SecretStr | None = None
     embedding_timeout: float = Field(default=1.0, gt=0, le=3600)
-    min_similarity: float = Field(default=0.2, ge=-1, le=1)
+    min_similarity: float | None = Field(default=None, ge=-1, le=1)
     max_age_days: float | None = Field(default=None, gt=0, le=1_000_000)
     max_exchanges: int | None = Field(default=None, gt=0, lt=2**62)
     index_cache_mb: float = Field(default=256, gt=0, allow_inf_nan=False)

@@ -4,9 +4,10 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from turnkeep.store.index import Index
-from turnkeep.store.signals import Search, gather
+from turnkeep.store.signals import Evidence, Search, gather
 from turnkeep.store.traits import Trait
 
 # A score is a weighted sum, roughly the log odds that a byte spent on the note is well spent.
@@ -33,8 +34,10 @@ WEIGHTS: dict[str, tuple[float, float, float]] = {
 }
 _HYBRID, _KEYWORD, _SEMANTIC = range(3)
 _FURTHEST_BEHIND = 10.0
+_CLOSE = 0.2
 # A preference bears on many requests that are only loosely like it.
-_PREFERENCE_LENIENCY = 0.5
+_CLOSE_FOR_A_PREFERENCE = 0.1
+_GUESSES = 3
 _ANSWERED_STRENGTH = 0.3
 _ON_THE_DATE = 0.5
 
@@ -46,35 +49,54 @@ class Match(NamedTuple):
 
 
 def rank(
-    index: Index, search: Search, limit: int, min_similarity: float, with_profile: bool
+    index: Index, search: Search, limit: int, min_similarity: float | None, with_profile: bool
 ) -> list[Match]:
-    """Best first. `with_profile` says that the user's preferences are wanted in any case."""
+    """Best first. `with_profile` says that the profile is being recalled too."""
     if len(index) == index.removed:
         return []
     evidence = gather(index, search, limit)
-    rows, signals, cosine = evidence.rows, evidence.signals, evidence.cosine
+    rows, signals = evidence.rows, evidence.signals
     mode = _KEYWORD if search.vector is None else _HYBRID if search.by_keyword else _SEMANTIC
     scores = np.array([WEIGHTS[name][mode] for name in signals]) @ np.stack(list(signals.values()))
 
-    lenient = (index["traits"][rows] & Trait.STATES_PREFERENCE.value > 0) & with_profile
-    reasons = {
-        "shares words": evidence.shares_words & (search.by_keyword | np.isnan(cosine)),
-        "close in meaning": cosine >= min_similarity * np.where(lenient, _PREFERENCE_LENIENCY, 1),
-        "answers a matching question": (
-            signals["words_of_question"] * search.by_keyword >= _ANSWERED_STRENGTH
-        ),
-        "said around that date": signals["date"] >= _ON_THE_DATE,
-    }
+    reasons = _reasons(index, search, evidence, min_similarity, with_profile)
     held = np.stack(list(reasons.values()), axis=1)
     relevant = held.any(axis=1)
-    relevant &= scores >= scores.max(where=relevant, initial=-np.inf) - _FURTHEST_BEHIND
-    places = np.flatnonzero(relevant)
+    in_reach = scores >= scores.max(where=relevant, initial=-np.inf) - _FURTHEST_BEHIND
+    places = np.flatnonzero(relevant & (in_reach | (signals["words"] == 1)))
     # Rounded, so that the last bits of a sum do not decide between equals: the newer goes first.
     newest_first = -rows[places], -index["moment"][rows[places]]
     places = places[np.lexsort((*newest_first, -scores[places].round(3)))][:limit]
+    if not (len(places) or with_profile) and min_similarity is None:
+        return _nearest(evidence, scores)
     return [
         Match(row, score, ", ".join(compress(reasons, holds)))
         for row, score, holds in zip(
             rows[places].tolist(), scores[places].tolist(), held[places].tolist(), strict=True
         )
+    ]
+
+
+def _reasons(
+    index: Index, search: Search, evidence: Evidence, floor: float | None, with_profile: bool
+) -> dict[str, NDArray[np.bool_]]:
+    """Each way for a note to be relevant, and for which notes it holds."""
+    cosine, signals = evidence.cosine, evidence.signals
+    lenient = (index["traits"][evidence.rows] & Trait.STATES_PREFERENCE.value > 0) & with_profile
+    floors = np.where(lenient, _CLOSE_FOR_A_PREFERENCE, _CLOSE) if floor is None else floor
+    answers = signals["words_of_question"] >= _ANSWERED_STRENGTH
+    return {
+        "shares words": evidence.shares_words & (search.by_keyword | np.isnan(cosine)),
+        "close in meaning": cosine >= floors,
+        "answers a matching question": answers & search.by_keyword,
+        "said around that date": signals["date"] >= _ON_THE_DATE,
+    }
+
+
+def _nearest(evidence: Evidence, scores: NDArray[np.float64]) -> list[Match]:
+    """A small model can miss a loose paraphrase, so a search alone still gets its best guesses."""
+    return [
+        Match(int(evidence.rows[place]), float(scores[place]), "nearest in meaning, but not close")
+        for place in np.argsort(-evidence.cosine)[:_GUESSES]
+        if evidence.cosine[place] > 0
     ]

@@ -29,6 +29,7 @@ def _tables(serial: str, blob: str, vector: str) -> list[str]:
         # be asked about it, or NULL if none is to be.
         f"""CREATE TABLE turnkeep_exchanges (
             number {serial},
+            namespace TEXT NOT NULL,
             scope TEXT NOT NULL,
             id TEXT NOT NULL,
             at TEXT NOT NULL,
@@ -42,14 +43,15 @@ def _tables(serial: str, blob: str, vector: str) -> list[str]:
             UNIQUE (scope, id)
         )""",
         "CREATE INDEX turnkeep_exchanges_in_order ON turnkeep_exchanges (scope, moment, number)",
-        "CREATE INDEX turnkeep_exchanges_by_age ON turnkeep_exchanges (moment)",
-        "CREATE INDEX turnkeep_exchanges_by_cut ON turnkeep_exchanges (cut_by)",
-        "CREATE INDEX turnkeep_exchanges_to_distil ON turnkeep_exchanges (number)"
+        "CREATE INDEX turnkeep_exchanges_by_age ON turnkeep_exchanges (namespace, moment)",
+        "CREATE INDEX turnkeep_exchanges_by_cut ON turnkeep_exchanges (cut_by, number)",
+        "CREATE INDEX turnkeep_exchanges_to_distil ON turnkeep_exchanges (namespace, number)"
         " WHERE distil_at IS NOT NULL",
         # `changed` is the scope's version when the note was last written. `model` made its
         # embedding; it is '' until one has, and NULL for a note that is not searched.
         f"""CREATE TABLE turnkeep_notes (
             number {serial},
+            namespace TEXT NOT NULL,
             scope TEXT NOT NULL,
             changed BIGINT NOT NULL,
             exchange TEXT NOT NULL,
@@ -66,7 +68,7 @@ def _tables(serial: str, blob: str, vector: str) -> list[str]:
         )""",
         "CREATE INDEX turnkeep_notes_by_change ON turnkeep_notes (scope, changed)",
         "CREATE INDEX turnkeep_notes_by_exchange ON turnkeep_notes (scope, exchange)",
-        "CREATE INDEX turnkeep_notes_by_model ON turnkeep_notes (model, number)",
+        "CREATE INDEX turnkeep_notes_by_model ON turnkeep_notes (namespace, model, number)",
         # Only ids, so that a retry cannot bring a forgotten exchange back.
         """CREATE TABLE turnkeep_forgotten (
             scope TEXT NOT NULL,
@@ -82,6 +84,15 @@ def _halfvec_literal(vector: bytes) -> str:
     return str(np.frombuffer(vector, ">f2").tolist())
 
 
+# In `public`, where the database's other users will look for it.
+_ENABLE_PGVECTOR = """DO $$ BEGIN
+    CREATE EXTENSION IF NOT EXISTS vector SCHEMA public;
+    PERFORM 'halfvec'::regtype;
+EXCEPTION WHEN OTHERS THEN
+    RAISE EXCEPTION USING MESSAGE = 'pgvector 0.7 or later is needed: ' || SQLERRM
+        || '. Install it on the server, and run CREATE EXTENSION vector as an administrator';
+END $$"""
+
 SQLITE = Dialect(
     migrations=[_tables("INTEGER PRIMARY KEY AUTOINCREMENT", "BLOB", "BLOB")],
     vector_parameter=bytes,
@@ -90,7 +101,7 @@ SQLITE = Dialect(
 POSTGRES = Dialect(
     migrations=[
         [
-            "CREATE EXTENSION IF NOT EXISTS vector",
+            _ENABLE_PGVECTOR,
             *_tables("BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY", "BYTEA", "halfvec"),
         ]
     ],

@@ -138,8 +138,8 @@ def _feedback(index: Index, vectors: Floats, promise: Floats) -> Floats:
     return closeness
 
 
-def _dated(index: Index, search: Search) -> Floats:
-    closeness: Floats = np.zeros(len(index), np.float32)
+def _dated(index: Index, search: Search) -> NDArray[np.float64]:
+    closeness = np.zeros(len(index))
     for first, last in named_spans(search.text, search.today):
         early, late = first.toordinal() - index["day"], index["day"] - last.toordinal()
         distance = np.maximum(np.maximum(early / _DAYS_BEFORE, late / _DAYS_AFTER), 0)
@@ -147,7 +147,7 @@ def _dated(index: Index, search: Search) -> Floats:
     return closeness
 
 
-def _shortlist(index: Index, promise: Floats, size: int) -> Rows:
+def _shortlist(index: Index, promise: NDArray[Any], size: int) -> Rows:
     """The most promising notes, and what was said next to the best of them."""
     rows = np.flatnonzero(index["alive"])
     if len(rows) <= size:

@@ -52,8 +52,8 @@ class Tables:
                 (scope.key, scope.namespace, owner, uuid.uuid4().hex),
             ).fetchall()
             for exchange, notes in exchanges:
-                if _insert_exchange(connection, scope.key, exchange, distil):
-                    insert_notes(connection, scope.key, version, exchange, notes)
+                if _insert_exchange(connection, scope, exchange, distil):
+                    insert_notes(connection, scope.namespace, scope.key, version, exchange, notes)
 
     def revision(self, scope: str) -> Revision | None:
         found = self.rows(
@@ -153,13 +153,19 @@ def advance(connection: Connection, scope: str, removing: bool = False) -> int |
 
 
 def insert_notes(
-    connection: Connection, scope: str, version: int, exchange: Exchange, notes: Sequence[Note]
+    connection: Connection,
+    namespace: str,
+    scope: str,
+    version: int,
+    exchange: Exchange,
+    notes: Sequence[Note],
 ) -> None:
-    shared = (scope, version, exchange.id, exchange.at.isoformat(), exchange.session)
+    shared = (namespace, scope, version, exchange.id, exchange.at.isoformat(), exchange.session)
     connection.executemany(
         "INSERT INTO turnkeep_notes"
-        " (scope, changed, exchange, at, session, role, part, text, terms, traits, fact, model)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        " (namespace, scope, changed, exchange, at, session,"
+        " role, part, text, terms, traits, fact, model)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         [(*shared, *note, "" if note.terms else None) for note in notes],
     )
 
@@ -169,16 +175,20 @@ def exchange_of(row: Sequence[Any]) -> Exchange:
     return Exchange(id, datetime.fromisoformat(at), user, assistant, session, bool(saved))
 
 
-def _insert_exchange(connection: Connection, scope: str, exchange: Exchange, distil: bool) -> bool:
+def _insert_exchange(
+    connection: Connection, scope: Scope, exchange: Exchange, distil: bool
+) -> bool:
     inserted = connection.execute(
-        f"INSERT INTO turnkeep_exchanges (scope, moment, cut_by, distil_at, {EXCHANGE_COLUMNS})"
-        " SELECT ?, ?, ?, ?, ?, ?, ?, ?, ?, ?"
+        "INSERT INTO turnkeep_exchanges"
+        f" (namespace, scope, moment, cut_by, distil_at, {EXCHANGE_COLUMNS})"
+        " SELECT ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?"
         " WHERE NOT EXISTS (SELECT 1 FROM turnkeep_forgotten WHERE scope = ? AND id = ?)"
         " ON CONFLICT (scope, id) DO NOTHING",
         (
-            *(scope, exchange.at.timestamp(), VERSION, 0.0 if distil and exchange.user else None),
+            *(scope.namespace, scope.key, exchange.at.timestamp(), VERSION),
+            0.0 if distil and exchange.user else None,
             *(exchange.id, exchange.at.isoformat(), exchange.user, exchange.assistant),
-            *(exchange.session, int(exchange.saved), scope, exchange.id),
+            *(exchange.session, int(exchange.saved), scope.key, exchange.id),
         ),
     )
     return inserted.rowcount > 0
