@@ -8,7 +8,7 @@ from turnkeep.profile.categories import introduced_name
 from turnkeep.profile.clauses import Part
 from turnkeep.profile.fact import Claim
 from turnkeep.profile.timing import WEEKDAYS, lies_years_back
-from turnkeep.profile.values import MOVED, excludes_others, key, single_values
+from turnkeep.profile.values import MOVED, excludes_others, key, name_values, single_values
 from turnkeep.profile.wording import Rule, stems
 
 _NOW = re.compile(
@@ -68,7 +68,7 @@ def _assertion(clause: str, part: Part) -> _Claims:
     changed = _NOW.search(part.whole) is not None
     adds = _ADDS.search(part.plain) is not None or _ADDS.search(part.setting) is not None
     name = introduced_name(part.written)
-    values = [("name", key(name))] if name else single_values(clause, part.written)
+    values = name_values(name) if name else single_values(clause, part.written)
     holds = [*values, *((f"{topic}={value}", "yes") for topic, value in values)]
     sets = [claim for claim in values if not adds and (changed or excludes_others(claim[0]))]
     if "region" in dict(sets) and _MOVED.search(clause):

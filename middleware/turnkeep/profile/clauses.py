@@ -13,11 +13,13 @@ MAX_CLAUSE = 400
 
 _INVERTED = "(?:can|could|would|will|should|do|does|did|is|are|am|have)"
 _QUESTION = any_of(
-    rf"""what(?:'?s)? which where who why how {_INVERTED}_(?:you|u|i|we|there|it|this|that|my|the)
+    rf"""what(?:'?s)?(?!_i_(?:love|like|hate|enjoy)) which where who why how
+    {_INVERTED}_(?:you|u|i|we|there|it|this|that|my|the)
     any(?=_\w+_?\w*\?|_(?:good_)?(?:tips|ideas|advice|suggestions|rec)) when_{_INVERTED}"""
 )
 _REQUEST = any_of(
-    """give_me tell_me show_me help find suggest recommend write explain list make_me create draft
+    """give_me(?!.*any_day) tell_me show_me help find suggest recommend write explain list make_me
+    create draft
     plan_(?:an?|my) let_me_know generate (?:i_)?(?:need|want)_(?:you|help|some|ideas|advice)"""
 )
 # Verbs that go on from an earlier "I", as in "I live in Ghent and work at Acme".
@@ -31,9 +33,10 @@ _BOUNDARY = Rule(
     rf"(?:[,;:(]| [-–—]|—) ?(?=(?:{_JOINER} )?"
     rf"(?:{_SUBJECT}|(?:{_QUESTION}|{_REQUEST}|wanna|quick q\w*)\b(?<!which)(?<!who)(?<!where)))"
     rf"|,? (?=(?:and|but) {_GOES_ON} )|, (?={_GOES_ON} )"
-    rf"| (?={_JOINER} {_SUBJECT}|so (?:{_QUESTION}|{_REQUEST})\b|what'?s\b|any (?:tips|ideas|recs)\b"
+    rf"| (?={_JOINER} {_SUBJECT}|so (?:{_QUESTION}|{_REQUEST})\b|whats\b|what's\b[^.?]{{0,80}}\?"
+    r"|any (?:tips|ideas|recs)\b"
     r"|(?:what|how|where|which) (?:should|can|do) i\b|(?:can|could) (?:you|u)\b)"
-    r"|, (?=(?:which|where) (?:\w+ ){0,3}(?:should|can|do|would) (?:i|you)\b)",
+    r"|, (?=(?:which|where|who) (?:[^,.?]{0,80}\?|(?:\w+ ){0,3}(?:should|can|do) (?:i|you)\b))",
     re.IGNORECASE,
 )
 _LEADING_JOINER = re.compile(r"\s*+(?:(?:and|but|so|because|since|whereas) )?", re.IGNORECASE)
@@ -102,7 +105,7 @@ def parts(sentence: Sentence) -> Iterator[Part]:
         asks = _ASKS.match(words) is not None
         if (own and _ELLIPSIS.match(words)) or (opens and _DROPPED_SUBJECT.match(words)):
             words = f"i {words}"
-        elif opens and words.startswith("been "):
+        elif opens and words.startswith("been ") and "while" not in words:
             words = f"i have {words}"
         own = words.startswith(("i ", "we "))
         # With no other question in it, "I live in Ghent?" is the question.

@@ -15,6 +15,7 @@ from turnkeep.profile.languages import foreign_statement
 from turnkeep.profile.plans import end_of_statement
 from turnkeep.profile.speech import Sentence, own_sentences
 from turnkeep.profile.wording import Rule
+from turnkeep.redaction import REDACTED
 from turnkeep.text import shorten
 
 EXTRACTOR_VERSION = 2
@@ -149,7 +150,9 @@ def _joined(run: list[tuple[Part, _Statement | None]], sentence: Sentence) -> It
 
 
 def _read(part: Part, sentence: Sentence, said: datetime) -> _Statement | None:
-    category = categorize(part) if part.plain else None
+    if not part.plain or part.written.rstrip(" .!").endswith(REDACTED):
+        return None
+    category = categorize(part)
     if part.asks and not category:
         return None
     text = sentence.text[part.start : part.end].strip()

@@ -25,8 +25,8 @@ _LONG_AGO = any_of(
 )
 _CHOOSES = any_of(
     """prefer(?:red)? favou?r avoid refuse value prioriti[sz]e insist_on oppose object_to believe_in
-    care_(?:about|for) steer_clear stay_away shy_away stick_(?:to|with) require boycott opt gravitate
-    lean struggle thrive dread fear resent distrust crave swear_by"""
+    care_(?:about|for) steer_clear stay_away shy_away stick_(?:to|with) require boycott opt
+    gravitate lean struggle thrive dread fear resent distrust crave swear_by"""
 )
 _FEELING = any_of(
     """aversion preference fear phobia passion dislike distaste interest love soft_spot sweet_tooth
@@ -34,23 +34,38 @@ _FEELING = any_of(
 )
 _UNWELL = any_of(
     r"""(?:sea|car|air|motion_?)?sick anxious nauseous dizzy bored overwhelmed migraines headaches
-    uncomfortable distracted nervous ill hives a_rash claustrophobic restless stressed"""
+    uncomfortable distracted nervous ill hives a_rash a_headache claustrophobic restless stressed"""
 )
 _AUXILIARY = any_of(
     "am are is have has can could will would shall should may might must and or in to not a of the"
+)
+
+# Only as the head of its phrase: "a model" is passing, "a model railway" is not.
+_PASSING = (
+    rf"{v.PASSING_THING}\b(?=$|[^\w -]| (?:{_PREPOSITION}|that|which|when|where|and|but|or|like"
+    r"|from|here|below|called|named|is|are|\w+ing)\b)"
+)
+_TASTE = any_of(
+    r"""appeal get_along never_got_into passion enjoy prefer\w* (?:things|learn)_better
+    important_to_me matters?_to_me any_day could_(?:n?ever) (?:i|we)_(?:love|hate|like_most)
+    can_not_stand my_cup_of_tea pet_peeve"""
 )
 
 _Forms = tuple[tuple[str, Category | None], ...]
 
 # Read in order against what follows "I". The first match decides, and None means no fact.
 _PREDICATES: _Forms = (
-    (rf"{_HOW}(?:{v.LIKES}|{v.DISLIKES}|prefer) (?:it when|it if|how (?!you|it|th))", "preference"),
+    (
+        rf"{_HOW}(?:{v.LIKES}|{v.DISLIKES}|prefer) (?:it when|it if|that \w+s |how (?!you|it|th))",
+        "preference",
+    ),
     (rf"(?:have )?{_HOW}(?:{v.LIKES}|{v.DISLIKES}|{_CHOOSES})\b{_OBJECT} .", "preference"),
     (rf"have {_ADVERB} (?:{v.LIKES}|{v.DISLIKES}|enjoye|favou?re)d\b{_OBJECT}", "preference"),
     (rf"would {_HOW}(?:prefer|rather|sooner)\b{_OBJECT} .|would .* any day$", "preference"),
     (rf"would (?:like|love|want) to (?:avoid|stay away|steer clear)\b{_OBJECT}", "preference"),
     (
-        rf"(?:will|would) (?:never|only|not(?: ever)?) (?!(?:{v.TALK}|be|have|do)\b(?! foot))\w+{_OBJECT} .",
+        rf"(?:will|would) (?:never|only|not(?: ever)?) "
+        rf"(?!(?:{v.TALK}|be|have|do)\b(?! foot))\w+{_OBJECT} .",
         "preference",
     ),
     (
@@ -65,22 +80,29 @@ _PREDICATES: _Forms = (
     (rf"{_HOW}(?:get|feel|become) (?:\w+ )?{_UNWELL}\b(?! today| now|$)", "preference"),
     (rf"{_HOW}(?:appreciate|admire){_OBJECT} (?!the\b|all\b|any\b)\w", "preference"),
     (
-        rf"do not (?:ever )?(?:want|wish|mind){_OBJECT} (?!to (?:know|ask|see|bother))(?!.*\b{v.PASSING_THING}\b)\w",
+        rf"do not (?:ever )?(?:want|wish|mind){_OBJECT} (?!to (?:know|ask|see|bother))"
+        rf"(?!.*\b{v.PASSING_THING}\b)\w",
         "preference",
     ),
     (r"need .{3,40} to (?:concentrate|focus|sleep|function|relax|learn|feel)\b", "preference"),
-    (r"(?:need|want) (?:all )?(?:my|our) \w+(?: \w+)? to be\b", "preference"),
+    (r"(?:need|want) (?:(?:all )?(?:my|our) \w+(?: \w+)? to be|to keep my)\b", "preference"),
     (
         r"(?:must(?: not)?|have to|need to|want to) (?:avoid|limit|eat|follow|stick|stay away)\b"
         + _OBJECT,
         "preference",
     ),
     (
-        rf"can (?:not|only|never|no longer|barely) (?!(?:{v.TALK}|be|do(?! \w{{5}})|make|run|help)\b)"
+        rf"can (?:not|only|never|no longer|barely) "
+        rf"(?!(?:{v.TALK}|be|do(?! \w{{5}})|make|run|help)\b)"
         rf"\w+\b{_OBJECT}(?! (?:the|why)\b)",
         "preference",
     ),
-    (r"can (?:speak|play|read|drive|swim|cook|code|afford)\b" + _OBJECT, "detail"),
+    (r"(?:can (?:speak|play|read|drive|swim|cook|code|afford)|look after)\b" + _OBJECT, "detail"),
+    (rf"{_AM}using{_OBJECT} (?!the\b|an?\b)(?!.*\b{v.PASSING_THING}\b)", "context"),
+    (
+        rf"{_AM}(?:tired of|bored (?:of|by|with)|happy with|worried about){_OBJECT} (?!the\b)",
+        "detail",
+    ),
     (rf"{_HOW}have (?:an? |no |zero )?(?:[\w-]+ ){{0,2}}{_FEELING}\b", "preference"),
     (rf"{_AM}(?:(?:an? )?(?:\w+ )?fan|into|against|all (?:for|about))\b{_OBJECT}", "preference"),
     (
@@ -91,6 +113,7 @@ _PREDICATES: _Forms = (
     (rf"{_AM}(?:{v.PROJECT}\b{_OBJECT}|on (?:\w+ )?(?:leave|holiday|vacation))", "context"),
     (rf"have {_HOW}been \w+ing\b{_OBJECT}.*\b{_LONG_AGO}\b", "detail"),
     (rf"{_AM}(?:a (?:bit|little) of an? \w|(?:good|great|happiest) (?:at|with|when) )", "detail"),
+    (rf"{_AM}(?:an? (?:bot|robot|human)|open to (?:any|suggestions|ideas))\b", None),
     (rf"{_AM}(?:{v.PASSING_STATE}\b|{v.POINTER}\b|\w+ing\b(?<!willing))", None),
     (rf"{_AM}(?:an? |the \w+(?: \w+)? (?:of|at|for|in) |someone |the (?:kind|type) )", "identity"),
     (rf"{_AM}(?!{_PREPOSITION}\b)[a-z-]+ {_PREPOSITION}\b{_OBJECT} .", "preference"),
@@ -105,11 +128,15 @@ _PREDICATES: _Forms = (
         r"(?:have )?(?:moved|relocated) (?!(?:back |from .{1,40} )?to |house|here|out|away|in\b)",
         None,
     ),
-    (rf"(?:have )?{_HOW}{v.LIFE_EVENT}\b(?! (?:it|this|that|them|you)\b)", "detail"),
+    (
+        r"(?:have )?(?:stopped|switched|started|joined) the (?!.*\b(?:team|club|choir|army|navy))",
+        None,
+    ),
+    (rf"(?:have )?{_HOW}{v.LIFE_EVENT}\b(?! (?:it|this|that|them|you|think)\b)", "detail"),
     (rf"have never (?!seen|heard|thought|said)\w+{_OBJECT} .", "detail"),
     (rf"(?:have )?(?!{v.TALK}){v.PAST}\b{_OBJECT}.*\b{_LONG_AGO}\b", "detail"),
     (rf"(?:have|got|have got) (?:an? |the )?(?:\w+ )?(?:{v.AILMENT}|{v.OCCASION})$", "context"),
-    (rf"{_HOW}(?:have|own|use|run)(?: got)? (?:[\w'-]+ ){{0,3}}{v.PASSING_THING}\b", None),
+    (rf"{_HOW}(?:have|own|use|run)(?: got)? (?:[\w'-]+ ){{0,3}}{_PASSING}", None),
     (
         rf"{_HOW}have (?:got )?(?!(?:to|been|not|the|nothing|{v.POINTER}|{v.PAST})\b"
         r"|\w+en\b(?<!seven)(?<!\bten)(?<!teen)(?<!children))\w",
@@ -117,7 +144,8 @@ _PREDICATES: _Forms = (
     ),
     (rf"{_HOW}(?:live|reside|work|speak|go by|come from|study|teach)\b{_OBJECT} .", "identity"),
     (
-        rf"(?=.*\b{_HABIT}\b){_HOW}(?!(?:{_AUXILIARY}|{v.PAST}|mean|think|see|know)\b)[a-z]+{_OBJECT} "
+        rf"(?=.*\b{_HABIT}\b){_HOW}"
+        rf"(?!(?:{_AUXILIARY}|{v.PAST}|mean|think|see|know)\b)[a-z]+{_OBJECT} "
         rf"(?!.*\b{v.PASSING_THING}\b)",
         "detail",
     ),
@@ -128,8 +156,9 @@ _PREDICATES: _Forms = (
 _REPORTS = any_of("said says asked asks told tells thinks? sent wrote keeps wants? needs? gave")
 _PRESENT = rf"(?:is|are|has|have|can not|does not|do not|(?!{_REPORTS}\b)[a-z]{{2,}}[^\Ws']s)"
 _MOVES_ME = any_of(
-    """annoys? bores? scares? terrif(?:y|ies) bothers? stress(?:es)? drains? fascinates? relax(?:es)?
-    irritates? frustrates? exhausts? overwhelms? disgusts? freaks? creeps? grosse?s? calms? excites?
+    """annoys? bores? scares? terrif(?:y|ies) bothers? stress(?:es)? drains? fascinates?
+    relax(?:es)? irritates? frustrates? exhausts? overwhelms? disgusts? freaks? creeps? grosse?s? calms?
+    excites?
     (?:puts?|turns?)(?=_me_off) drives?(?=_me_(?:crazy|nuts|mad|up)) keeps?(?=_me_(?:up|awake|sane))
     (?:do|does)_not_(?:agree_with|appeal_to|interest|suit|work_for|sit_well_with) appeals?_to"""
 )
@@ -148,7 +177,7 @@ _OTHER_FORMS: _Forms = (
         r" (?:is|are|has changed|changed)\b",
         "identity",
     ),
-    (rf"(?:my|our) (?:[\w'-]+ ){{0,2}}(?:{v.PASSING_THING}|{_REPORTS}|friends?)\b", None),
+    (rf"(?:my|our) (?:[\w'-]+ ){{0,2}}(?:{v.PASSING_THING}|{_REPORTS}|here)\b", None),
     (r"(?:my|our) (?:[\w'-]+ ){1,4}(?:is|are) (?:not )?(?:\w+ing|broken|slow|dead)\b", "context"),
     (
         rf"(?:my|our) (?:[\w-]+ ){{0,3}}{v.RELATION}\b(?:'s \w+)?,?(?: \w+,?)?? (?:and i|turned"
@@ -159,7 +188,8 @@ _OTHER_FORMS: _Forms = (
     (
         rf"{_THING}.{{3,80}} (?:(?:makes?|gives?|leaves?) me (?:feel )?(?:{_UNWELL}|happy|cringe)"
         rf"|{_MOVES_ME} me|(?:is|are) (?:not )?(?:for me|my (?:thing|cup of tea|style|passion|jam))"
-        r"|(?:is|are|matters?|tastes?|feels?|beats) (?:(?!clear|new\b|fine|ok|good|enough)\S+ ){0,5}"
+        r"|(?:is|are|matters?|tastes?|feels?|beats) "
+        r"(?:(?!clear|new\b|fine|ok|good|enough|working|loading)\S+ ){0,5}"
         r"(?:to|for) me$)\b",
         "preference",
     ),
@@ -168,6 +198,8 @@ _OTHER_FORMS: _Forms = (
         rf"(?:as|being) an? (?:[\w-]+ ){{0,3}}(?:{v.TRAIT}|{v.ROLE})\b|as someone (?:who|with) "
         rf"|(?:[\w-]+ ){{0,3}}(?:{v.TRAIT}|{v.ROLE}) here$|(?:{v.DIET}|left-?handed|keto)(?: now)?$"
         r"|(?:he|she|they)/(?:him|her|them)\b|(?:the )?name is \w+$|(?:based|living) in \w"
+        r"|(?:everyone|people|(?:my )?friends) calls? me "
+        r"|\w+ is (?:not )?my \w+ language|\w+ is (?:my )?home now$"
         r"|(?:name|location|pronouns|age|job|diet): \w|\d\d ?[mf](?: here)?$|\d\d ?(?:yo|y/o)\b",
         "identity",
     ),
@@ -190,8 +222,20 @@ _SHARED_LIFE = Rule(
 )
 
 
+# Whatever its form, a clause that joins the speaker to a word of taste is a preference.
+_OWN_TASTE = Rule(
+    rf"(?=.*\b(?:i|me|my)\b)(?=.*\b{_TASTE}\b)"
+    r"(?!.*\b(?:you|your|if|whether|will|would|hope|glad|say\w*|said|thinks)\b)"
+    rf"(?!.*\b{_TASTE}\w* (?:{v.POINTER}\b(?! \w+s )|$))"
+)
+_ABOUT_THE_TASK = Rule(r"(?:\S+ ){1,5}(?:this|that)$|use \w+(?:\.[a-z_]{5}|\()")
+
+
 def category_by_form(clause: str) -> Category | None:
     subject, _, predicate = clause.partition(" ")
-    if subject == "i" or (subject == "we" and _SHARED_LIFE.match(predicate)):
-        return next((kind for rule, kind in _PREDICATE_RULES if rule.match(predicate)), None)
-    return next((kind for rule, kind in _OTHER_RULES if rule.match(clause)), None)
+    own = subject == "i" or (subject == "we" and _SHARED_LIFE.match(predicate))
+    rules, words = (_PREDICATE_RULES, predicate) if own else (_OTHER_RULES, clause)
+    if own and _ABOUT_THE_TASK.match(predicate):
+        return None
+    category = next((kind for rule, kind in rules if rule.match(words)), None)
+    return category or ("preference" if _OWN_TASTE.match(clause) else None)

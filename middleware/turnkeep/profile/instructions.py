@@ -4,7 +4,7 @@ from turnkeep.profile import vocabulary as v
 from turnkeep.profile.wording import Rule, any_of
 
 _REPLY_VERB = any_of(
-    """answer reply respond write use give keep be include add show explain format speak talk
+    """answer reply respond write use give(?!_up) keep be include add show explain format speak talk
     address call refer put start end ask suggest recommend mention send provide cite avoid skip
     assume make apologi[sz]e say tell list convert correct remind check stick default sign offer
     bring sugarcoat leave drop quote round spell treat warn flag point prefer go get cut wrap"""
@@ -14,7 +14,8 @@ _FROM_NOW_ON = any_of(
     rf"""from_(?:now|here|today)(?:_on(?:wards?)?)?(?=,|$|_(?!to\b|until\b)(?<=on_)) by_default
     (?:going|moving)_forwards? in_(?:the_)?future(?=,|$|_please|_\w+_(?:me|your)) henceforth
     for_all_(?:future|your|my) (?:in|to)_(?:all_(?:of_)?)?(?:your|future|all)_{_REPLIES}
-    (?:every|each)_(?:answer|reply|response) (?:whenever|every_time|any_?time|when)_you
+    (?:every|each)_(?:answer|reply|response)
+    (?:whenever|every_time|any_?time|when)_you(?!_(?:can|get|have|are)\b)
     (?:whenever|every_time|any_?time|when|if)_i_(?:ask|say|send|paste|share|request) unless_i_ask"""
 )
 _STYLE = any_of(

@@ -16,7 +16,10 @@ _ENGLISH = word_set(
 )
 # English too, but they prove it only where nothing speaks for another language.
 _SHARED = word_set("a i in on of is my me to be or by at we for all her he was so no an as do am")
-_ENGLISH_ENDING = re.compile(r"[a-z]{3}(?:ing|tions?|ed|ly|ness|ity|ful|ous|ght|'s|n't)$")
+_ENGLISH_ENDING = re.compile(
+    r"[a-z]{3}(?:ing|tions?|ed|ly|ness|ity|ful|ous|ght|'s|n't)$|(?:ck|ook|ps|nt|ll|mmy)s?$"
+)
+_ENGLISH_I = re.compile(r"\bI\b")
 _FOREIGN = word_set(
     """und ist nicht ein eine der das mit auf für bin habe les des une est et pas avec dans pour
     suis el los las una que por para con del muy pero en de la le um uma com não em il di che gli
@@ -63,7 +66,8 @@ def _is_foreign(sentence: str, lower: str, personal: bool) -> bool:
     if len(written) < (2 if personal else 3) or _TECHNICAL.search(lower):
         return False
     english = sum(word in _ENGLISH or bool(_ENGLISH_ENDING.search(word)) for word in words)
+    english += len(_ENGLISH_I.findall(sentence))
     foreign = personal + sum(word in _FOREIGN or not word.isascii() for word in words)
     if foreign:
-        return foreign > 2 * english and "I" not in written[:1] + written[-1:]
+        return foreign > 2 * english
     return not english and _SHARED.isdisjoint(words) and len(words) > _ENOUGH_UNKNOWN_WORDS

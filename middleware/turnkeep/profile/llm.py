@@ -55,7 +55,7 @@ class _Settings(Options):
 
 
 class _Message(BaseModel):
-    content: str
+    content: str | None = None
 
 
 class _Choice(BaseModel):
@@ -138,7 +138,7 @@ class LlmExtractor:
         reply = await self._service.request(
             "POST", "/chat/completions", json=request, timeout=_TIMEOUT
         )
-        answer = reply.parse(_Completion).choices[0].message.content
+        answer = reply.parse(_Completion).choices[0].message.content or ""
         # Some models think aloud first, or wrap the object in a code fence.
         answer = answer.rpartition("</think>")[2]
         try:

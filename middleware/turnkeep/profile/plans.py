@@ -19,7 +19,7 @@ _SCHEDULED = any_of(
 )
 _NO_PLAN = any_of(
     rf"""would can could should might have_(?!got){v.PAST} have_an?_(?:\w+_)?(?:named|called)
-    am_(?:an?|wondering|looking|asking|trying|thinking|feeling|not_sure|so|tired|bored|done)
+    am_(?:an?|\d+|wondering|looking|asking|trying|thinking|feeling|not_sure|so|tired|bored|done)
     need_to_(?:know|ask)"""
 )
 _PLAN = Rule(
@@ -31,7 +31,7 @@ _PLAN = Rule(
 # "I swim on Saturday" may be a habit, but "I swim tomorrow" is not.
 _ONE_OFF = Rule(
     rf"(?=.*\b(?:today|tonight|tomorrow|next|this|until|till)\b)(?:.*, )?(?:i|we) "
-    rf"(?!(?:{_NO_PLAN}|{v.TALK}|{v.PAST}|am|quit)\b)"
+    rf"(?!(?:{_NO_PLAN}|{v.TALK}(?! my)|{v.PAST}|am|quit)\b)"
 )
 # Once its day has passed, a plan like this is the only sign that an older fact is out of date.
 _LASTING_CHANGE = Rule(

@@ -38,7 +38,8 @@ _MY_LABELS = re.compile(
 )
 _DOCUMENT = any_of(
     """e-?mail letter message text essay paragraph passage sentences? article post review story poem
-    transcript document draft note comment bio resume cv lyrics script dialog(?:ue)? conversation
+    transcript document lyric riddle draft note comment bio resume cv lyrics script
+    dialog(?:ue)? conversation
     excerpt quote tweet statement speech ticket chat reply entry examples? input prompt"""
 )
 _EDIT = any_of(
@@ -46,14 +47,20 @@ _EDIT = any_of(
     improve classify analy[sz]e shorten check review continue complete extract reply respond
     critique grade rate convert repeat"""
 )
-_SAID = any_of("wrote writes said says sent asked asks posted replied reads texted told_me goes")
+_SAID = any_of(
+    "wrote writes said says sent asked asks posted replied reads texted emailed told_me goes"
+)
 # What follows one of these is material to work on, or somebody else's words.
 _HANDS_OVER = Rule(
     rf"(?:^|[,.] |\b(?:please|you|me|and) ){_EDIT}\b[^:]{{0,100}}:(?!//)"
     rf"|\b(?:{_DOCUMENT}|{_SAID})\b[^:.]{{0,40}}:(?![/\d])(?<!note:)"
     rf"|\b(?:the following|this|below) {_DOCUMENT}\b(?=[^.]{{0,60}}[.?:]?$)"
+    rf"|\b{_SAID}(?: me)? (?:this|the following)\W*$|\briddle\b"
+    r"|\bmake this (?:sound|more|less|read)\b"
+    rf"|(?:^|\b(?:please|you) ){_EDIT} (?:my|the) (?:{_DOCUMENT}|grammar|spelling)(?: please)?\W*$"
     rf"|\b{_DOCUMENT} below\b|^(?:please )?{_EDIT} (?:this|these|the following)\b"
-    r"|\b(?:write|draft|compose|generate|(?:got|received|found|saw|read) this)\b[^:]{0,100}:(?![/\d])"
+    r"|\b(?:write|draft|compose|generate"
+    r"|(?:got|received|found|saw|read) this)\b[^:]{0,100}:(?![/\d])"
 )
 # People tell the truth to an assistant cast as one of these.
 _ADVISER = any_of(
@@ -61,12 +68,15 @@ _ADVISER = any_of(
     nutritionist dietitian therapist doctor guide chef engineer developer editor"""
 )
 _MAKE_BELIEVE = Rule(
-    r"\b(?:role[- ]?play\b|let'?s (?:pretend|play|say|imagine|assume|suppose)"
-    r"|(?:stay|remain) in character|in (?:this|the|my|our) (?:story|scene|scenario|novel|game|dream)"
-    r"|in (?:the )?first person|(?:for|as) (?:a|my) character|from the (?:perspective|point of view)"
+    r"\b(?:role[- ]?play\b(?! games?)|let'?s (?:pretend|play|say|imagine|assume|suppose)"
+    r"|(?:stay|remain) in character"
+    r"|in (?:this|the|my|our) (?:story|scene|scenario|novel|game|dream)"
+    r"|in (?:the )?first person|(?:for|as) (?:a|my) character"
+    r"|from the (?:perspective|point of view)"
     r"|hypothetical|for the sake of argument|you(?: will|'ll) (?:play|be my)|i(?: will|'ll) play)"
     r"|(?:^|[,:] |\b(?:please|to|now|you) )(?:pretend|imagine|suppose|assume)\b"
-    rf"|^say (?:that )?i\b|(?:\bact as|^you(?: are|'re)(?: now| playing)?) (?:an?|my|the) (?!.{{0,40}}{_ADVISER})"
+    rf"|^say (?:that )?i\b|(?:\bact as|^you(?: are|'re)(?: now| playing)?) (?:an?|my|the) "
+    rf"(?!.{{0,40}}{_ADVISER})"
 )
 _PUZZLE = Rule(
     r"(?i)\bhow (?:many|much|old)\b[^.?!]{0,60}\b(?:left|remain\w*|in total|altogether|do i have)\b"
@@ -130,10 +140,12 @@ def _pasted_lines(lines: list[str]) -> set[int]:
     if len(lines) == 1 and not _LETTER_START.match(lines[0]):
         return pasted
     last_sign_off = max((n for n, line in enumerate(lines) if _SIGN_OFF.match(line)), default=-1)
+    # A message that opens with a greeting and ends at its signature is addressed to the assistant.
+    first = 0 if any(map(str.strip, lines[last_sign_off + 2 :])) else 1
     in_letter = False
     spoken = []
     for number, line in enumerate(lines):
-        if _LETTER_START.match(line) or (0 < number < last_sign_off and _GREETING.match(line)):
+        if _LETTER_START.match(line) or (first <= number < last_sign_off and _GREETING.match(line)):
             in_letter = True
         if in_letter:
             pasted.update((number, number + 1))

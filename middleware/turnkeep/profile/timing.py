@@ -10,8 +10,17 @@ WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _COUNTS = {
     **dict(zip(("one", "two", "three", "four", "five", "six"), range(1, 7), strict=True)),
-    **{"seven": 7, "eight": 8, "nine": 9, "ten": 10, "twelve": 12},
-    **{"a": 1, "an": 1, "a couple of": 3, "a few": 5, "few": 5, "couple of": 3},
+    "seven": 7,
+    "eight": 8,
+    "nine": 9,
+    "ten": 10,
+    "twelve": 12,
+    "a": 1,
+    "an": 1,
+    "a couple of": 3,
+    "a few": 5,
+    "few": 5,
+    "couple of": 3,
 }
 _UNIT_DAYS = {"minute": 0, "hour": 1, "day": 1, "night": 1, "week": 7, "month": 31, "year": 366}
 _MONTH = any_of(
@@ -33,7 +42,8 @@ _WHEN = Rule(
     r"|(?P<iso>\d{4}-\d\d-\d\d)"
     rf"|(?:(?P<day>\d\d?){_ORDINAL}? (?:of )?(?P<month>{_MONTH})"
     rf"|(?P<month_first>{_MONTH}) (?:the )?(?:\d\d? ?[-–] ?)?(?P<day_last>\d\d?){_ORDINAL}?"
-    rf"|(?:in|until|till|through|this|next|end of) (?P<whole_month>{_MONTH})(?! \d\d?{_ORDINAL}?\b))"
+    rf"|(?:in|until|till|through|this|next|end of) (?P<whole_month>{_MONTH})"
+    rf"(?! \d\d?{_ORDINAL}?\b))"
     r"(?:,? (?P<year>20\d\d))?"
     rf"|(?:on|until|by) the (?P<nth>\d\d?){_ORDINAL}(?! (?:of|floor)))\b"
 )

@@ -16,18 +16,20 @@ _VALUE = rf"(?P<value>[^,;:(!]+?)(?= {_VALUE_END}\b|[,;:(!]| [-–—]|$)"
 _NOT_A_NAME = any_of(
     r"""an? my our his her their your this that it fear hope peace silence constant home night
     nights weekends? least most times? hours? myself free fun money \d\S* bed rural shared student
-    denial sweat\w+ jeans leggings p[ay]jamas terror
+    one two three four five six eight ten denial
+    sweat\w+ jeans leggings p[ay]jamas terror
     the_(?:moment|same|weekend|city|country|countryside|suburbs|past|next|office|\w+_floor)"""
 )
 _NAMED = rf"(?!{_NOT_A_NAME}\b)(?:the )?{_VALUE}"
 _PLACE = rf"(?!(?:the )?{v.PLATFORM}\b){_NAMED}"
 MOVED = (
-    r"(?:ha(?:ve|s) )?(?:moved|relocated|emigrated) (?:back |house |over )?(?:from [^,]{1,40} )?to"
+    r"(?:ha(?:ve|s) )?(?:moved|relocated|emigrated|made the move) "
+    r"(?:back |house |over )?(?:from [^,]{1,40} )?to"
 )
 _LIVES = (
     r"(?:lives?|resides?|(?:am |are |is )?(?:living|based|located|settled)|have been living"
     r"|have settled|have lived(?=.* (?:since|for)\b))(?: (?:alone|with \w+ \w+))?"
-    r"(?: in an? [\w -]{2,30}?)? (?:in|near|outside)"
+    r"(?: in an? [\w -]{2,30}?)? (?:in|(?:near|outside)(?! the))"
 )
 _ONLY_ONE = "(?:wife|husband|partner|m[ou]m|mother|dad|father|parents)"
 _OWN_THING = any_of(
@@ -40,6 +42,7 @@ _NUMBER = r"(?:[$€£]?\d[\d.,]*k?|one|two|three|four|five|six|seven|eight|nine
 _SINGLE_VALUED = (
     ("home", rf"{_I}(?:{_LIVES}|{MOVED}) {_PLACE}"),
     ("home", rf"my home is (?:in )?{_PLACE}"),
+    ("home", r"(?!this|that|it|here)(?P<value>\w+) is (?:my )?home$"),
     ("home of ", rf"my (?P<topic>{_ONLY_ONE}) (?:{_LIVES}|{MOVED}) {_PLACE}"),
     (
         "employer",
@@ -71,6 +74,7 @@ _SINGLE_VALUED = (
         r"(?:i (?:am|became|went|have gone|have become|have been) (?:an? )?(?:strict )?)?"
         rf"(?P<value>{v.DIET})(?: here)?(?:$|,| (?:since|for|last|this))",
     ),
+    ("diet", r"i (?:eat|am eating|(?:have )?started eating) (?P<value>meat)$"),
     (
         "marriage",
         r"i (?:am|got) (?P<value>married|single|divorced|engaged|widowed)"
@@ -106,12 +110,13 @@ _RULES = tuple((name, Rule(pattern)) for name, pattern in _SINGLE_VALUED)
 # People can have two of these, so only a word such as "now" makes one replace the other.
 _SEVERAL_POSSIBLE = ("job", "car", "number ", "choice ")
 _REGION = Rule(v.REGION + "$")
+_OPTIONAL_SUFFIX = re.compile(r" (?:city|corp|corporation|inc|ltd|llc|gmbh|plc|co)$")
 _RANKS = re.compile(r"i prefer (.{2,40}?) (?:over|to|rather than) ([^,]{2,40})")
 
 
 def single_values(clause: str, written: str) -> list[Claim]:
     """`written` is the clause as it was typed, whose capitals mark names."""
-    values = {}
+    values: dict[str, str] = {}
     for name, rule in _RULES:
         if not (found := rule.match(clause)):
             continue
@@ -121,10 +126,17 @@ def single_values(clause: str, written: str) -> list[Claim]:
         if must_be_name and not _could_be_name(value, written):
             continue
         topic = name + groups.get("topic", "")
-        values["region" if topic == "home" and _REGION.match(value) else topic] = key(value)
+        topic = "region" if topic == "home" and _REGION.match(value) else topic
+        values.update(name_values(value) if topic == "name" else [(topic, key(value))])
     if ranked := _RANKS.match(clause):
         values["better of " + "/".join(sorted(map(key, ranked.groups())))] = key(ranked[1])
     return list(values.items())
+
+
+def name_values(name: str) -> list[Claim]:
+    """Giving a full name does not contradict a first name."""
+    first, _, rest = name.partition(" ")
+    return [("name", first), ("surname", rest)] if rest else [("name", first)]
 
 
 def excludes_others(topic: str) -> bool:
@@ -132,7 +144,7 @@ def excludes_others(topic: str) -> bool:
 
 
 def key(value: str) -> str:
-    return " ".join(stems(value)) or value
+    return " ".join(stems(_OPTIONAL_SUFFIX.sub("", value))) or value
 
 
 def _could_be_name(value: str, written: str) -> bool:

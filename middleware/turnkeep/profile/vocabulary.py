@@ -49,8 +49,9 @@ TALK = any_of(
     paste call(?!_my_m) press open receive give provide add create seem look put set request suggest
     recommend propose admit insist_that realize realise figure repeat send select change start begin
     check pass define mention believe find care hereby beg challenge command order output print
-    return wait decide tell reproduce access connect log install import upload attach accept
-    confirm follow(?=$) choose(?=_(?:option|number|[a-d1-9]\\b)) fold win lose(?=$) give_up"""
+    return wait decide reproduce access connect log install import upload attach accept
+    confirm follow(?=$) stand(?=_corrected) (?:pick|choose)(?=_(?:option|number|[a-d1-9]\\b))
+    fold win lose(?=$) give_up"""
 )
 PAST = any_of(
     r"""\w+[^e\W]ed was were had did went saw made took came gave found ran wrote said sent felt met
@@ -62,10 +63,14 @@ LIFE_EVENT = any_of(
     r"""moved relocated graduated retired adopted married divorced grew_up was_(?:born|raised)
     (?:got|was|been)_(?:married|engaged|divorced|promoted|laid_off|fired|hired|accepted|diagnosed)
     joined quit stopped gave_up given_up switched became become studied majored founded emigrated
-    resigned started(?!_(?:the|it|this|to_get|getting|seeing)) took_up turned_\d+ sold_(?:my|our)
+    resigned served_(?:in|as) did_my_\w+_(?:in|at) made_the_move
+    started(?!_(?:the|it|this|to_get|getting|seeing)) took_up turned_\d+ sold_(?:my|our)
     changed_(?:my_(?:name|job)|jobs) got_rid_of had_a_baby broke_(?:up|my) lost_my_job used_to lived
-    (?:bought|got|took|accepted|landed)_(?:an?|my|our)_(?:\w+_){0,2}(?:house|flat|apartment|car|home|dog|cat|puppy|kitten|job|role|position|degree|bike|named|called)
-    left_(?:my_job|\w+(?=$|_(?:last|in|for|to)\b)) worked_(?:at|for|as) (?:went|gone)_(?:vegan|vegetarian)"""
+    (?:bought|got)_(?:an?|my|our)_(?:\w+_){0,2}(?:house|flat|apartment|car|home|dog|cat|puppy|kitten)
+    (?:got|took|accepted|landed)_(?:an?|my)_(?:\w+_){0,2}(?:job|role|position|degree)
+    (?:bought|got)_an?_(?:\w+_){0,2}(?:bike|named|called)
+    left_(?:my_job|\w+(?=$|_(?:last|in|for|to)\b)) worked_(?:at|for|as)
+    (?:went|gone)_(?:vegan|vegetarian)"""
 )
 PROJECT = any_of(
     r"""working building developing learning studying training planning preparing moving relocating
@@ -73,7 +78,7 @@ PROJECT = any_of(
     saving applying interviewing travell?ing visiting staying expecting recovering taking launching
     starting organi[sz]ing migrating raising reading teaching job_hunting getting_married flying
     living going_(?:through|on|back) doing_(?:an?|my) running_an? cutting avoiding dating caring
-    researching pursuing buying selling hosting following_an? dealing_with struggling_with
+    renting researching pursuing buying selling hosting following_an? dealing_with struggling_with
     trying_to_(?:lose|gain|quit|cut|eat|save|learn|sleep|get_(?:fit|pregnant|better)|reduce|avoid)
     looking_for_(?:an?_)?(?:new_)?(?:job|house|flat|apartment|work)"""
 )
@@ -84,8 +89,9 @@ PASSING_STATE = any_of(
     afraid(?!_of) excited thrilled grateful thankful aware unable able serious right wrong late busy
     impressed surprised disappointed frustrated annoyed angry upset worried concerned nervous proud
     stressed amazed stoked pleased satisfied convinced clear unclear puzzled stumped torn game down
-    all_(?:set|ears|good) about_to supposed asked told given required in(?=$) out(?=$) home at_a_loss
-    on_(?:it|step|page|line|my_way) with_you off(?=$) after sick(?=$) cold hot free(?=$) lucky
+    all_(?:set|ears|good) about_to supposed asked told given required in(?=$) out(?=$) home
+    at_a_loss on_(?:it|step|page|line|my_way) with_you off(?=$) after sick(?=$) cold hot
+    free(?=$) lucky
     a_(?:bit|little|lot|tad|mess) an_idiot kind_of sort_of going hopeful positive mistaken alone"""
 )
 # What people have only for the length of one request.

@@ -98,7 +98,8 @@ _OPENER = any_of(
     (?:can_you_|could_you_)?(?:remember|keep_in_mind|bear_in_mind|do_not_forget)(?:_that)?(?!_to)
     (?:did_i_mention|i_forgot_to_(?:say|mention)|i_should_(?:say|mention|add))(?:_that)?
     (?:as|like)_i_(?:said|mentioned) there(?=[,!]) (?:the_)?(?:thing|problem|truth)_is(?:_that)?
-    i_(?:must|have_to)_(?:say|admit) (?:wanted_)?to_let_you_know(?:_that)? like(?=,?_i\b) fun_fact"""
+    i_(?:must|have_to)_(?:say|admit) (?:wanted_)?to_let_you_know(?:_that)?
+    like(?=,?_i\b) fun_fact"""
 )
 _OPENERS = re.compile(rf"(?:[\W_]*+{_OPENER}(?![\w'])){{0,6}}[\W_]*+")
 _TRAILER = re.compile(
