@@ -3,7 +3,12 @@ import os
 import pytest
 from hypothesis import settings
 
-pytest_plugins = ["pytester", "tests.support.no_skips", "tests.support.servers"]
+pytest_plugins = [
+    "pytester",
+    "tests.support.no_skips",
+    "tests.support.servers",
+    "tests.support.telemetry",
+]
 
 os.environ.update(
     ORT_DISABLE_TELEMETRY="1",

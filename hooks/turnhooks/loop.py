@@ -5,6 +5,7 @@ import contextlib
 import functools
 import os
 import socket
+import sys
 import threading
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
@@ -40,6 +41,9 @@ class _LoopThread(threading.Thread):
         anyio.run(self._serve, backend_options={"loop_factory": lambda: self.loop})
 
     async def _serve(self) -> None:
+        # Work runs in a copy of its caller's context, which may say that the library is trio.
+        if sniffio := sys.modules.get("sniffio"):
+            sniffio.thread_local.name = "asyncio"
         anyio.to_thread.current_default_thread_limiter().total_tokens = MAX_THREADS
         await anyio.sleep_forever()
 
