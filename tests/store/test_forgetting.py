@@ -34,6 +34,19 @@ def test_forgotten_text_leaves_the_files(open_ana, endpoint, whole_user):
     assert "bees" in ana.memory.recall(user="bo").text
 
 
+def test_no_copy_of_a_forgotten_user_lingers_among_the_others(open_ana, endpoint):
+    rng, memory = random.Random(1), open_ana(**endpoint.options()).memory
+    endpoint.dimensions = 384
+    for number in range(400):
+        user = rng.randrange(20)
+        memory.retain(f"mark{user}x " * rng.randrange(1, 50), user=user)
+        assert number % 50 < 49 or memory.flush(timeout=60)
+    for user in range(20):
+        assert b"mark%dx" % user in on_disk("memory.db*")
+        memory.forget(user=user)
+        assert b"mark%dx" % user not in on_disk("memory.db*")
+
+
 def test_a_forget_elsewhere_reaches_a_warm_index(open_ana, either_store):
     here, elsewhere = open_ana().say(SECRET, *UNRELATED), open_ana()
     elsewhere.forget(here.recall("zanzibarite").items[0].id)

@@ -7,7 +7,8 @@ user. A process ranks a scope's notes from an index in memory, which follows the
     tables      portable SQL; `backlog` is the workers', and `schema` is what differs by database
     notes       exchange -> notes; `words` turns text into search terms
     index       one scope in memory; `postings` is its keyword half, and `cache` holds many
-    ranking     a score for each note; `selection` shares the budget with the profile
+    ranking     weighs each note's `signals`; `selection` shares the budget with the profile
+    scrubbing   forgotten text, out of the file's bytes
     worker      runs the background work: `backfill` of vectors, `distilling`, and upkeep
 
 Only `engine` and what it imports need numpy. It loads on first use, off the caller's thread.

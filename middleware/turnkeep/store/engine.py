@@ -1,10 +1,11 @@
 """One process's working parts of a store."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from turnhooks.database import Database
 from turnhooks.loop import in_thread
 from turnkeep.bounded import Bounded
 from turnkeep.contract import Call, Exchange, Item, Query
@@ -25,6 +26,8 @@ from turnkeep.store.options import DEFAULT_MODEL, Ranking, StoreOptions
 from turnkeep.store.ranking import Match, rank
 from turnkeep.store.relevance import relevance_to
 from turnkeep.store.remote_model import RemoteModel
+from turnkeep.store.schema import Dialect
+from turnkeep.store.scrubbing import Scrubber
 from turnkeep.store.selection import most_items, select
 from turnkeep.store.signals import Search
 from turnkeep.store.tables import Tables
@@ -49,12 +52,14 @@ class _Meaning(NamedTuple):
 class Engine:
     def __init__(
         self,
-        tables: Tables,
+        open_database: Callable[[], Database],
+        dialect: Dialect,
         options: StoreOptions,
         ranking: Ranking,
         extractor: LlmExtractor | None,
     ) -> None:
-        self.tables = tables
+        self.tables = tables = Tables(open_database(), dialect)
+        self._scrubber = Scrubber(tables, open_database)
         self._options = options
         self._ranking = ranking
         self._extractor = extractor
@@ -63,7 +68,7 @@ class Engine:
         self._backlog = Backlog(tables)
         self._backfill = self._embedder and Backfill(self._backlog, self._embedder)
         self._profile_queries: Bounded[str, Vectors | None] = Bounded(16)
-        self._unscrubbed = False
+        self._pruned = False
         self._upkeep = Worker(lambda report: in_thread(self._keep_up))
         # In the order that one makes work for the next.
         self._indexers = [
@@ -179,19 +184,19 @@ class Engine:
             self._prune(scope, oldest_kept, None)
         if outlived or self._backlog.recut():
             return True
-        if self._unscrubbed:
+        self._scrubber.settle()
+        if self._pruned:
             self.tables.database.scrub()
-            self._unscrubbed = False
+            self._pruned = False
         return False
 
     def _prune(self, scope: str, before: float | None, keep: int | None) -> None:
         if self.tables.prune(scope, before, keep):
-            self._unscrubbed = True
+            self._pruned = True
 
     def _wipe(self, scope: str) -> None:
         self._cache.drop(scope)
-        if self.tables.database.exists():
-            self.tables.database.scrub()
+        self._scrubber.settle()
 
 
 def _profile(index: Index, query: Query, vectors: Vectors | None) -> Sequence[Item]:

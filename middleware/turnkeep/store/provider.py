@@ -84,7 +84,5 @@ class Store(Provider):
 
     def _new_engine(self) -> "Engine":
         from turnkeep.store.engine import Engine
-        from turnkeep.store.tables import Tables
 
-        tables = Tables(self._database(), self._dialect)
-        return Engine(tables, self.options, self.ranking, self._extractor)
+        return Engine(self._database, self._dialect, self.options, self.ranking, self._extractor)

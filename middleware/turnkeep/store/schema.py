@@ -11,6 +11,8 @@ class Dialect:
     migrations: Sequence[Sequence[str]]
     vector_parameter: Callable[[bytes], object]
     vector_bytes: str
+    rewrite: Sequence[str]
+    """Statements that leave no deleted bytes in the database's file."""
 
 
 def _tables(serial: str, blob: str, vector: str) -> list[str]:
@@ -75,6 +77,7 @@ def _tables(serial: str, blob: str, vector: str) -> list[str]:
             id TEXT NOT NULL,
             PRIMARY KEY (scope, id)
         )""",
+        "CREATE TABLE turnkeep_unscrubbed (id TEXT PRIMARY KEY)",
     ]
 
 
@@ -97,6 +100,7 @@ SQLITE = Dialect(
     migrations=[_tables("INTEGER PRIMARY KEY AUTOINCREMENT", "BLOB", "BLOB")],
     vector_parameter=bytes,
     vector_bytes="embedding",
+    rewrite=("PRAGMA busy_timeout = 300000", "PRAGMA temp_store = FILE", "VACUUM"),
 )
 POSTGRES = Dialect(
     migrations=[
@@ -108,4 +112,5 @@ POSTGRES = Dialect(
     vector_parameter=_halfvec_literal,
     # The first four bytes give the length.
     vector_bytes="substring(halfvec_send(embedding) FROM 5)",
+    rewrite=(),
 )

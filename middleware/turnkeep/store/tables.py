@@ -17,6 +17,8 @@ from turnkeep.store.notes import VERSION, Note, StoredNote
 from turnkeep.store.schema import Dialect
 
 PAGE = 200
+PATIENCE = 300.0
+"""Seconds for which an erasure waits, perhaps while another rewrites the file."""
 VERSIONS_AT_ONCE = 500
 EXCHANGE_COLUMNS = "id, at, user_text, assistant_text, session, saved"
 Position = tuple[float, int]
@@ -110,8 +112,9 @@ class Tables:
 
     def forget(self, scope: str, exchange_ids: Collection[str]) -> list[str]:
         """Delete these exchanges for good. Returns the ids of those there were."""
-        with self.database.write() as connection:
+        with self.database.write(PATIENCE) as connection:
             advance(connection, scope, removing=True)
+            _owe_scrub(connection)
             gone = [id for id in exchange_ids if _delete_exchange(connection, scope, id)]
             connection.executemany(
                 "INSERT INTO turnkeep_forgotten VALUES (?, ?) ON CONFLICT DO NOTHING",
@@ -120,8 +123,9 @@ class Tables:
         return gone
 
     def erase(self, scope: str) -> None:
-        with self.database.write() as connection:
+        with self.database.write(PATIENCE) as connection:
             if advance(connection, scope) is not None:
+                _owe_scrub(connection)
                 for table in ("notes", "exchanges", "forgotten", "scopes"):
                     connection.execute(f"DELETE FROM turnkeep_{table} WHERE scope = ?", (scope,))
 
@@ -200,6 +204,10 @@ def _delete_exchange(connection: Connection, scope: str, id: str) -> bool:
         "DELETE FROM turnkeep_exchanges WHERE scope = ? AND id = ?", (scope, id)
     )
     return deleted.rowcount > 0
+
+
+def _owe_scrub(connection: Connection) -> None:
+    connection.execute("INSERT INTO turnkeep_unscrubbed VALUES (?)", (uuid.uuid4().hex,))
 
 
 def _scope_of(key: str, namespace: str, value: str | list[str], shared: bool) -> Scope:
