@@ -7,14 +7,14 @@ messages cost a few substring searches. Every repeat is bounded, or cannot be en
 import functools
 import re
 import string
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import zip_longest
 
 REDACTED = "[redacted]"
 
 _Span = tuple[int, int]
 
-_compiled = functools.cache(re.compile)
+_compiled: Callable[[str], re.Pattern[str]] = functools.cache(re.compile)
 
 _KEY = r"[A-Za-z0-9_-]"
 _KEY_START = r"(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt]))"

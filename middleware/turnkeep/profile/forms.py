@@ -157,8 +157,8 @@ _REPORTS = any_of("said says asked asks told tells thinks? sent wrote keeps want
 _PRESENT = rf"(?:is|are|has|have|can not|does not|do not|(?!{_REPORTS}\b)[a-z]{{2,}}[^\Ws']s)"
 _MOVES_ME = any_of(
     """annoys? bores? scares? terrif(?:y|ies) bothers? stress(?:es)? drains? fascinates?
-    relax(?:es)? irritates? frustrates? exhausts? overwhelms? disgusts? freaks? creeps? grosse?s? calms?
-    excites?
+    relax(?:es)? irritates? frustrates? exhausts? overwhelms? disgusts? freaks? creeps?
+    grosse?s? calms? excites?
     (?:puts?|turns?)(?=_me_off) drives?(?=_me_(?:crazy|nuts|mad|up)) keeps?(?=_me_(?:up|awake|sane))
     (?:do|does)_not_(?:agree_with|appeal_to|interest|suit|work_for|sit_well_with) appeals?_to"""
 )

@@ -58,7 +58,8 @@ _YEARS_BACK = re.compile(
 _LOOKS_BACK = re.compile(
     r"\b(?:used? to|before|previous(?:ly)?|former(?:ly)?|earlier|ago|back (?:then|when|in)|ever"
     r"|in the past|history|originally|old|last|yesterday|did|was|were|had|prior|in (?:19|20)\d\d"
-    r"|have i (?:lived|worked|been)|antes|avant|früher|vorher|раньше)\b|以前|之前|曾经|过去|昔|예전",
+    r"|have i (?:lived|worked|been)|antes|avant|früher|vorher|раньше)\b"
+    r"|以前|之前|曾经|过去|昔|예전",
     re.IGNORECASE,
 )
 
