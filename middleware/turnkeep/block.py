@@ -49,6 +49,12 @@ class Line:
         return cls(item, text, byte_length(text) + 1)
 
 
+def size_of(item: Item) -> int:
+    """Nearly `Line.of(item).size`, for a dated item with a speaker, at a fraction of the cost."""
+    status = 0 if item.status == "current" else len(item.status) + len(" ()")
+    return len("- 2000-01-01 : \n") + len(item.speaker or "") + status + byte_length(item.text)
+
+
 def fit(shares: Sequence[Sequence[Line]], max_tokens: int, name_slots: bool) -> list[Line]:
     """Choose lines from each share, best first. Whichever has used least picks next."""
     chosen = [line for share in shares for line in share if line.item.kind == "document"]

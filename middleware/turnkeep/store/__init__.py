@@ -5,6 +5,7 @@ user. A process ranks a scope's notes from an index in memory, which follows the
 
     provider    the contract, on the library's loop
     tables      portable SQL; `backlog` is the workers', and `schema` is what differs by database
+    engine      one process's parts, put together; `searcher` answers a recall
     notes       exchange -> notes; `words` turns text into search terms
     index       one scope in memory; `postings` is its keyword half, and `cache` holds many
     ranking     weighs each note's `signals`; `selection` shares the budget with the profile

@@ -1,13 +1,12 @@
 """Giving vectors to notes that have none, or have another model's."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from turnhooks.loop import in_thread
 from turnkeep.errors import Rejected
 from turnkeep.store.backlog import BATCH, Backlog, Unembedded
 from turnkeep.store.embedder import STORED, Embedder, Vectors
 from turnkeep.store.worker import Report
-from turnkeep.text import byte_length
 
 _MOST_WANTED = 10_000
 
@@ -32,9 +31,7 @@ class Backfill:
         space = self._space or await self._probe()
         wanted, self._wanted = self._wanted[-BATCH:], self._wanted[:-BATCH]
         notes = await in_thread(self._next, space, wanted)
-        made: list[tuple[Unembedded, bytes | None]] = []
-        for batch in _batches(notes, self._embedder.batch_bytes):
-            made += zip(batch, await self._embed(batch, report), strict=True)
+        made = list(zip(notes, await self._embed(notes, report), strict=True)) if notes else []
         if made and self._space == space:
             await in_thread(self._backlog.save_vectors, space, made)
         return bool(notes or wanted)
@@ -72,12 +69,3 @@ class Backfill:
         vectors = await self._embedder.embed(texts)
         self._space = vectors.space
         return vectors
-
-
-def _batches(notes: Sequence[Unembedded], max_bytes: int) -> Iterator[Sequence[Unembedded]]:
-    start = size = 0
-    for end, note in enumerate(notes, 1):
-        size += byte_length(note.text)
-        if size >= max_bytes or end == len(notes):
-            yield notes[start:end]
-            start, size = end, 0

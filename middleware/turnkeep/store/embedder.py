@@ -1,6 +1,6 @@
 """What turns text into vectors."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -24,16 +24,17 @@ class Vectors(NamedTuple):
         return cls(f"{model}/{rows.shape[1]}", rows / lengths)
 
 
+Deferred = Callable[[], Vectors]
+"""May block, so call it off the loop. Running a model there saves a recall one change of thread."""
+
+
 class Embedder(Protocol):
     """Its faults are `Failure`s."""
-
-    batch_bytes: int
-    """How much text to pass to `embed` at once."""
 
     async def embed(self, texts: Sequence[str]) -> Vectors:
         """Waits for the model, however long that takes."""
 
-    async def embed_query(self, text: str) -> Vectors | None:
+    async def embed_query(self, text: str) -> Deferred | None:
         """Answers soon: with None while the model is loading."""
 
     async def close(self) -> None: ...

@@ -1,52 +1,29 @@
 """One process's working parts of a store."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from datetime import UTC, datetime
-from typing import NamedTuple
 
 from turnhooks.database import Database
 from turnhooks.loop import in_thread
-from turnkeep.bounded import Bounded
 from turnkeep.contract import Call, Exchange, Item, Query
-from turnkeep.errors import Failure, NotFound, Unavailable
+from turnkeep.errors import Failure, NotFound
 from turnkeep.profile import LlmExtractor
 from turnkeep.scope import Scope
-from turnkeep.settings import Settings
 from turnkeep.store import listing
 from turnkeep.store.backfill import Backfill
 from turnkeep.store.backlog import Backlog
 from turnkeep.store.cache import IndexCache
 from turnkeep.store.distilling import Distiller
-from turnkeep.store.embedder import Embedder, Vectors
-from turnkeep.store.index import Index
+from turnkeep.store.embedder import Embedder
 from turnkeep.store.local_model import LocalModel
 from turnkeep.store.notes import notes_of
 from turnkeep.store.options import DEFAULT_MODEL, Ranking, StoreOptions
-from turnkeep.store.ranking import Match, rank
-from turnkeep.store.relevance import relevance_to
 from turnkeep.store.remote_model import RemoteModel
 from turnkeep.store.schema import Dialect
 from turnkeep.store.scrubbing import Scrubber
-from turnkeep.store.selection import most_items, select
-from turnkeep.store.signals import Search
+from turnkeep.store.searcher import Searcher
 from turnkeep.store.tables import Tables
 from turnkeep.store.worker import Report, Worker
-from turnkeep.text import focus
-
-QUERY_BYTES = 1000
-_DEFAULT_PROFILE_QUERY = Settings.model_fields["recall_query"].default
-
-
-class _Meaning(NamedTuple):
-    """The vectors of a query's two parts, where they could be had."""
-
-    message: Vectors | None = None
-    profile: Vectors | None = None
-
-    @property
-    def any(self) -> Vectors | None:
-        return self.message or self.profile
 
 
 class Engine:
@@ -61,13 +38,12 @@ class Engine:
         self.tables = tables = Tables(open_database(), dialect)
         self._scrubber = Scrubber(tables, open_database)
         self._options = options
-        self._ranking = ranking
         self._extractor = extractor
         self._embedder = None if ranking == "keyword" else _embedder(options)
         self._cache = IndexCache(tables, options.index_cache_mb * 2**20)
         self._backlog = Backlog(tables)
         self._backfill = self._embedder and Backfill(self._backlog, self._embedder)
-        self._profile_queries: Bounded[str, Vectors | None] = Bounded(16)
+        self._searcher = Searcher(self._cache, self._embedder, ranking, options.min_similarity)
         self._pruned = False
         self._upkeep = Worker(lambda report: in_thread(self._keep_up))
         # In the order that one makes work for the next.
@@ -77,11 +53,11 @@ class Engine:
         ]
 
     async def recall(self, call: Call, query: Query) -> list[Item]:
-        query = replace(query, message=focus(query.message or "", QUERY_BYTES).strip())
-        meaning = await self._meaning_of(query, call.report)
-        items, unembedded = await in_thread(self._recall, call.scope.key, query, meaning)
-        if self._backfill and meaning.any:
-            self._backfill.want(meaning.any.space, unembedded)
+        if oldest_kept := self._options.oldest_kept():
+            await in_thread(self._prune, call.scope.key, oldest_kept, None)
+        items, space, unembedded = await self._searcher.search(call, query)
+        if self._backfill and space:
+            self._backfill.want(space, unembedded)
         self._wake(call, has_work=bool(unembedded))
         return items
 
@@ -131,39 +107,6 @@ class Engine:
             await self._extractor.close()
         await in_thread(self.tables.database.close)
 
-    async def _meaning_of(self, query: Query, report: Report) -> _Meaning:
-        if not self._embedder:
-            return _Meaning()
-        try:
-            message = await self._embedder.embed_query(query.message) if query.message else None
-            # The profile's own order already answers the default query.
-            if not query.profile or query.profile == _DEFAULT_PROFILE_QUERY:
-                return _Meaning(message)
-            profile = self._profile_queries.get(query.profile)
-            if not profile or (message and message.space != profile.space):
-                profile = await self._embedder.embed_query(query.profile)
-                self._profile_queries.put(query.profile, profile)
-            return _Meaning(message, profile)
-        except Failure as fault:
-            report(Unavailable(f"Recall ranked by keyword alone. {fault}"))
-            return _Meaning()
-
-    def _recall(self, scope: str, query: Query, meaning: _Meaning) -> tuple[list[Item], list[int]]:
-        self._prune(scope, self._options.oldest_kept(), None)
-        with self._cache.current(scope, meaning.any) as index:
-            matches = self._matches(index, query, meaning.message)
-            items = select(index, query, _profile(index, query, meaning.profile), matches)
-            return items, index.unembedded() if meaning.any else []
-
-    def _matches(self, index: Index, query: Query, vectors: Vectors | None) -> list[Match]:
-        if not query.message:
-            return []
-        vector = vectors.rows[0] if vectors else None
-        by_keyword = vector is None or self._ranking == "hybrid"
-        search = Search(query.message, query.at.date(), vector, by_keyword)
-        floor = self._options.min_similarity
-        return rank(index, search, most_items(query), floor, with_profile=bool(query.profile))
-
     def _add(self, scope: Scope, exchanges: Sequence[Exchange]) -> None:
         cut = [(exchange, notes) for exchange in exchanges if (notes := notes_of(exchange))]
         if cut:
@@ -197,16 +140,6 @@ class Engine:
     def _wipe(self, scope: str) -> None:
         self._cache.drop(scope)
         self._scrubber.settle()
-
-
-def _profile(index: Index, query: Query, vectors: Vectors | None) -> Sequence[Item]:
-    if not query.profile:
-        return ()
-    comparable = vectors and vectors.space == index.space
-    relevance = (
-        relevance_to(index, query.profile, vectors.rows[0]) if vectors and comparable else None
-    )
-    return index.profile.current(query.at, query.profile, relevance)
 
 
 def _embedder(options: StoreOptions) -> Embedder:

@@ -7,7 +7,9 @@ from turnkeep.store.index import Entry, Index
 from turnkeep.store.words import wording
 
 
-def item_of(index: Index, entry: Entry, at: datetime) -> Item:
+def item_of(
+    index: Index, entry: Entry, at: datetime, score: float | None = None, why: str = ""
+) -> Item:
     return Item(
         entry.text,
         id=_id_of(entry),
@@ -16,6 +18,8 @@ def item_of(index: Index, entry: Entry, at: datetime) -> Item:
         status=index.profile.status(entry.exchange, at) if entry.facts else "current",
         source=entry.exchange,
         session=entry.session,
+        score=score,
+        why=why,
     )
 
 

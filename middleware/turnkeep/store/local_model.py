@@ -5,13 +5,14 @@ All the stores of one process share the child, which ends when its parent does.
 """
 
 import contextlib
+import functools
 import json
 import os
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import anyio
@@ -20,10 +21,13 @@ import numpy as np
 from turnhooks.loop import in_thread
 from turnhooks.process import PerProcess
 from turnkeep.errors import Unavailable
-from turnkeep.store.embedder import Vectors
+from turnkeep.store.embedder import Deferred, Floats, Vectors
+from turnkeep.text import byte_length
 
 RESTART_AFTER = 30.0
 _LOAD_POLL = 0.02
+# A query waits for the batch ahead of it, so batches are small.
+_BATCH_BYTES = 1500
 _PROGRAM = Path(__file__).with_name("model_process.py")
 _ENVIRONMENT = {
     "ORT_DISABLE_TELEMETRY": "1",
@@ -42,14 +46,27 @@ class _Child:
         self.fault: str | None = None
         self.failed_at = 0.0
         self._lock = threading.Lock()
+        self._turnstile = threading.Lock()
         threading.Thread(target=self._run, name="turnkeep-model", daemon=True).start()
 
-    def embed(self, texts: Sequence[str], query: bool) -> Vectors:
-        with self._lock:
+    def embed_query(self, text: str) -> Vectors:
+        return Vectors.of(self.model, self._embed([text], query=True))
+
+    def embed_notes(self, texts: Sequence[str]) -> Vectors:
+        rows = [self._embed(batch, query=False) for batch in _batches(texts)]
+        return Vectors.of(self.model, np.concatenate(rows))
+
+    def _embed(self, texts: Sequence[str], query: bool) -> Floats:
+        # Whoever is next in line holds the turnstile, so a run of batches cannot starve a query.
+        with self._turnstile:
+            self._lock.acquire()
+        try:
             data = b"" if self.fault else self._ask({"texts": texts, "query": query})
+        finally:
+            self._lock.release()
         if self.fault:
             raise Unavailable(self.fault)
-        return Vectors.of(self.model, np.frombuffer(data, np.float32).reshape(len(texts), -1))
+        return np.frombuffer(data, np.float32).reshape(len(texts), -1)
 
     def _run(self) -> None:
         try:
@@ -89,6 +106,15 @@ class _Child:
         )
 
 
+def _batches(texts: Sequence[str]) -> Iterator[Sequence[str]]:
+    start = size = 0
+    for end, text in enumerate(texts, 1):
+        size += byte_length(text)
+        if size >= _BATCH_BYTES or end == len(texts):
+            yield texts[start:end]
+            start, size = end, 0
+
+
 def _launch(model: str) -> "subprocess.Popen[bytes]":
     if getattr(sys, "frozen", False):  # sys.executable would start the app itself.
         raise FileNotFoundError
@@ -105,9 +131,6 @@ _children: PerProcess[dict[str, _Child]] = PerProcess(dict)
 
 
 class LocalModel:
-    # A query waits for the batch ahead of it, so batches are small.
-    batch_bytes = 1500
-
     def __init__(self, name: str) -> None:
         self.name = name
 
@@ -116,11 +139,11 @@ class LocalModel:
         # Polled, because a thread that waited out a download would hold up a fork.
         while not child.settled.is_set():
             await anyio.sleep(_LOAD_POLL)
-        return await in_thread(child.embed, texts, False)
+        return await in_thread(child.embed_notes, texts)
 
-    async def embed_query(self, text: str) -> Vectors | None:
+    async def embed_query(self, text: str) -> Deferred | None:
         child = self._child()
-        return await in_thread(child.embed, [text], True) if child.settled.is_set() else None
+        return functools.partial(child.embed_query, text) if child.settled.is_set() else None
 
     async def close(self) -> None:
         pass

@@ -4,12 +4,13 @@ It reads a JSON line of texts, and answers with a JSON line and then that many b
 It is run by path, and imports nothing of ours, so that it starts quickly.
 """
 
+import itertools
 import json
 import os
-import queue
 import signal
 import sys
-import threading
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -40,7 +41,7 @@ def load(name: str) -> Any:
     return TextEmbedding(name, **options)
 
 
-def serve(name: str, requests: "queue.SimpleQueue[bytes]", replies: BinaryIO) -> None:
+def serve(name: str, requests: Iterable[bytes], replies: BinaryIO) -> None:
     def reply(data: bytes = b"", **header: object) -> None:
         replies.write(json.dumps({"bytes": len(data), **header}).encode() + b"\n" + data)
         replies.flush()
@@ -48,8 +49,7 @@ def serve(name: str, requests: "queue.SimpleQueue[bytes]", replies: BinaryIO) ->
     try:
         model = load(name)
         reply()
-        while True:
-            request = json.loads(requests.get())
+        for request in map(json.loads, requests):
             embed = model.query_embed if request["query"] else model.passage_embed
             # One at a time is as quick on one core, and a text's vector then never varies.
             vectors = embed(request["texts"], batch_size=1)
@@ -58,11 +58,15 @@ def serve(name: str, requests: "queue.SimpleQueue[bytes]", replies: BinaryIO) ->
         reply(error=type(error).__name__)
 
 
-def listen(requests: "queue.SimpleQueue[bytes]") -> None:
-    for line in sys.stdin.buffer:
-        requests.put(line)
-    # The parent is gone. Leave at once, even in the middle of a download.
-    os._exit(0)
+def listen() -> Iterator[bytes]:
+    """The requests. A thread waits for the first, to notice if the parent ends before it."""
+
+    def first() -> bytes:
+        # Leave at once, even in the middle of a download.
+        return sys.stdin.buffer.readline() or os._exit(0)
+
+    awaited = ThreadPoolExecutor(1).submit(first)
+    return itertools.chain(map(Future.result, [awaited]), sys.stdin.buffer)
 
 
 def main() -> None:
@@ -72,10 +76,10 @@ def main() -> None:
     sys.path += json.loads(sys.argv[2])
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Whatever a library prints must not pass for a reply.
-    requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    threading.Thread(target=listen, args=(requests,), daemon=True).start()
-    serve(sys.argv[1], requests, replies)
-    os._exit(1)
+    try:
+        serve(sys.argv[1], listen(), replies)
+    finally:
+        os._exit(0)
 
 
 if __name__ == "__main__":

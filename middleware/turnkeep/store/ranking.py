@@ -1,6 +1,6 @@
 """Ordering a scope's notes for a message, and leaving out those that do not bear on it."""
 
-from itertools import compress
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -60,8 +60,8 @@ def rank(
     scores = np.array([WEIGHTS[name][mode] for name in signals]) @ np.stack(list(signals.values()))
 
     reasons = _reasons(index, search, evidence, min_similarity, with_profile)
-    held = np.stack(list(reasons.values()), axis=1)
-    relevant = held.any(axis=1)
+    held = (1 << np.arange(len(reasons))) @ np.stack(list(reasons.values()))
+    relevant = held > 0
     in_reach = scores >= scores.max(where=relevant, initial=-np.inf) - _FURTHEST_BEHIND
     places = np.flatnonzero(relevant & (in_reach | (signals["words"] == 1)))
     # Rounded, so that the last bits of a sum do not decide between equals: the newer goes first.
@@ -69,11 +69,16 @@ def rank(
     places = places[np.lexsort((*newest_first, -scores[places].round(3)))][:limit]
     if not (len(places) or with_profile) and min_similarity is None:
         return _nearest(evidence, scores)
+    whys = map(_whys(tuple(reasons)).__getitem__, held[places].tolist())
+    return list(map(Match, rows[places].tolist(), scores[places].tolist(), whys))
+
+
+@functools.cache
+def _whys(reasons: tuple[str, ...]) -> list[str]:
+    """The words for each set of reasons, by its bits."""
     return [
-        Match(row, score, ", ".join(compress(reasons, holds)))
-        for row, score, holds in zip(
-            rows[places].tolist(), scores[places].tolist(), held[places].tolist(), strict=True
-        )
+        ", ".join(reason for place, reason in enumerate(reasons) if bits >> place & 1)
+        for bits in range(1 << len(reasons))
     ]
 
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, FiniteFloat
 
 from turnkeep.errors import Unavailable
 from turnkeep.http import Service
-from turnkeep.store.embedder import Vectors
+from turnkeep.store.embedder import Deferred, Vectors
 
 MAX_DIMENSIONS = 16_000
 # So that an endpoint that hangs does not cost every turn its timeout.
@@ -26,8 +26,6 @@ class _Embeddings(BaseModel):
 
 
 class RemoteModel:
-    batch_bytes = 20_000
-
     def __init__(self, service: Service, model: str, query_timeout: float) -> None:
         self._service = service
         self._model = model
@@ -43,10 +41,11 @@ class RemoteModel:
         rows = np.array([entry.embedding for entry in entries], np.float32)
         return Vectors.of(f"endpoint:{self._model}", rows)
 
-    async def embed_query(self, text: str) -> Vectors:
+    async def embed_query(self, text: str) -> Deferred:
         if time.monotonic() >= self._resting_until:
             with anyio.move_on_after(self._query_timeout):
-                return await self.embed([text])
+                vectors = await self.embed([text])
+                return lambda: vectors
             self._resting_until = time.monotonic() + _REST_AFTER_TIMEOUT
         raise Unavailable(
             f"{self._service.name} did not answer within {self._query_timeout:g} s. "

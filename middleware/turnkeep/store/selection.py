@@ -2,11 +2,10 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from datetime import datetime
 from itertools import islice
 
-from turnkeep.block import BYTES_PER_TOKEN, FRAME_BYTES, HEADINGS_BYTES, Line
+from turnkeep.block import BYTES_PER_TOKEN, FRAME_BYTES, HEADINGS_BYTES, size_of
 from turnkeep.contract import Item, Query
 from turnkeep.profile import asks_about_the_past
 from turnkeep.store.index import Index
@@ -35,8 +34,8 @@ def select(
         chosen.fill(facts, whole * PROFILE_SHARE, whole / 2)
         # The block shortens a best match that is too long for it.
         chosen.fill(_matched(index, matches, query.at), whole, math.inf)
-    chosen.fill(facts, whole, whole if chosen.lines else math.inf)
-    items = [line.item for line in chosen.lines.values()]
+    chosen.fill(facts, whole, whole if chosen.items else math.inf)
+    items = list(chosen.items.values())
     if not asks_about_the_past(query.message or ""):
         items.sort(key=lambda item: item.status != "current")
     return items
@@ -48,7 +47,7 @@ _Candidate = tuple[Item, Sequence[str]]
 
 class _Chosen:
     def __init__(self) -> None:
-        self.lines: dict[str, Line] = {}
+        self.items: dict[str, Item] = {}
         self._stated: set[str] = set()
         self._size = 0
 
@@ -59,27 +58,26 @@ class _Chosen:
             key = wording(item.text)
             if key in self._stated:
                 continue
-            line = Line.of(item)
-            repeated = [fact for fact in facts if fact in self.lines]
-            grown = self._size + line.size - sum(self.lines[fact].size for fact in repeated)
+            repeated = [fact for fact in facts if fact in self.items]
+            grown = self._size + size_of(item) - sum(size_of(self.items[fact]) for fact in repeated)
             if grown <= limit:
                 self._size = grown
                 self._stated.update((key, *facts))
-                self._put(key, line, repeated)
+                self._put(key, item, repeated)
             elif (misfits := misfits + 1) > _MISFITS:
                 return
             limit = size
 
-    def _put(self, key: str, line: Line, in_place_of: Sequence[str]) -> None:
+    def _put(self, key: str, item: Item, in_place_of: Sequence[str]) -> None:
         if not in_place_of:
-            self.lines[key] = line
+            self.items[key] = item
             return
-        keys = [key if old in in_place_of else old for old in self.lines]
-        self.lines = {new: line if new == key else self.lines[new] for new in keys}
+        keys = [key if old in in_place_of else old for old in self.items]
+        self.items = {new: item if new == key else self.items[new] for new in keys}
 
 
 def _matched(index: Index, matches: Sequence[Match], at: datetime) -> Iterator[_Candidate]:
     for match in matches:
         entry = index.entry(match.row)
-        item = replace(item_of(index, entry, at), score=match.score, why=match.why)
+        item = item_of(index, entry, at, match.score, match.why)
         yield item, list(dict.fromkeys(wording(fact.text) for fact in entry.facts))

@@ -123,7 +123,7 @@ def _similarity(index: Index, vector: Floats | None, keywords: _Keywords) -> Flo
     direction /= max(float(np.linalg.norm(direction)), 1e-6)
     measured = index.vectors @ direction - centre @ direction
     # A note that has no vector yet is taken to be as close as its words suggest.
-    guessed = np.sqrt(np.minimum(keywords.strength, 1)) / 2
+    guessed: Floats = np.sqrt(np.minimum(keywords.strength, 1) / np.float32(4))
     np.copyto(guessed[:-1], measured, where=index["embedded"])
     return guessed
 
