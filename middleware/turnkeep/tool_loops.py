@@ -23,6 +23,7 @@ class Paused:
     asked: list[str]
     recall: Recall
     asked_to_forget: bool
+    question_retained: bool
 
 
 class ToolLoops:

@@ -1,12 +1,15 @@
 """A turn with memory: recall as it starts, retain as it completes."""
 
+import dataclasses
 import functools
-from collections.abc import Mapping
+import uuid
+from collections.abc import Iterable, Mapping
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any
 
 import turnhooks
 from turnhooks.steps import Steps
+from turnkeep.contract import Exchange
 from turnkeep.identity import Caller
 from turnkeep.messages.chunks import ChunkReader
 from turnkeep.messages.cleaning import content_without_blocks
@@ -25,6 +28,12 @@ class Turn(Occasion, turnhooks.Turn):
 
     span_name = "turnkeep.turn"
 
+    server_keeps_history = False
+    """If set, the block goes in `system` whatever the role, as messages would be stored."""
+    calls_are_final = False
+    """If set, a reply that asks for tools completes the turn, as their results may never come."""
+    _question_retained = False
+
     def __init__(
         self, memory: "Memory", messages: object, caller: Caller, at: object, system: Any = ...
     ) -> None:
@@ -35,7 +44,8 @@ class Turn(Occasion, turnhooks.Turn):
     @property
     def system(self) -> Any:
         """For an API's separate system field: `system=`, plus the block if `role="system"`."""
-        block = self.recall.text if self._memory.settings.role == "system" else ""
+        wanted = self.server_keeps_history or self._memory.settings.role == "system"
+        block = self.recall.text if wanted else ""
         return after_system("" if self._system is ... else self._system, block)
 
     @functools.cached_property
@@ -70,7 +80,7 @@ class Turn(Occasion, turnhooks.Turn):
         if not (paused and (yield from memory.recaller.still_holds(paused.recall))):
             yield from self.recall_now(self._seen_session() or conversation.continues)
         role = memory.settings.role
-        apart = role == "system" and self._system is not ...
+        apart = self.server_keeps_history or (role == "system" and self._system is not ...)
         self._messages = inject(conversation, "" if apart else self._recall.text, role)
         yield from self._fire("turn.started", adopt=True, resumed=bool(paused))
 
@@ -78,6 +88,7 @@ class Turn(Occasion, turnhooks.Turn):
         self.id, self.at, self._began = paused.turn_id, paused.at, paused.began
         self._asked = paused.asked + [text for text in self._asked if text not in paused.asked]
         self._recall, self._asked_to_forget = paused.recall, paused.asked_to_forget
+        self._question_retained = paused.question_retained
 
     def _seen_session(self) -> bool:
         if self._caller.session is None:
@@ -97,8 +108,10 @@ class Turn(Occasion, turnhooks.Turn):
             read = Reply(unreadable=type(reply).__name__)
         self._paused = bool(read.calls or read.unfinished)
         if self._paused:
-            self._pause(read)
-            return
+            final = self.calls_are_final and not read.unfinished
+            self._pause(read, final)
+            if not final:
+                return
         if read.unreadable:
             message = f"A reply of type {read.unreadable} could not be read, so only the user's "
             self.report(UnreadableReply(message + "words were kept. Pass its text."), "retain")
@@ -107,11 +120,24 @@ class Turn(Occasion, turnhooks.Turn):
         jobs = [] if self._asked_to_forget else self._jobs_for_reply(read.text)
         self._completed_with(read.text, jobs)
 
-    def _pause(self, reply: Reply) -> None:
+    def _exchange(
+        self, id: str, asked: Iterable[str], question: tuple[str, bool], reply: str
+    ) -> Exchange:
+        exchange = super()._exchange(id, asked, question, reply)
+        return dataclasses.replace(exchange, user="") if self._question_retained else exchange
+
+    def _pause(self, reply: Reply, final: bool) -> None:
         # The app may run the tool between rounds, where this turn would not see it.
         if any("__" in name and self.tools.erases(name) for name in reply.calls.values()):
             self.withhold()
         paused = Paused(
-            self.id, self.at, self._began, self._asked, self._recall, self._asked_to_forget
+            # Should the results come after all, the answer is an exchange of its own.
+            str(uuid.uuid4()) if final else self.id,
+            self.at,
+            self._began,
+            self._asked,
+            self._recall,
+            self._asked_to_forget,
+            final or self._question_retained,
         )
         self._memory.tool_loops.pause(self._owner, reply.calls, paused)
