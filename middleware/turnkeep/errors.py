@@ -9,10 +9,8 @@ Failure
     ForgetError         something that should be gone may remain
 """
 
-import importlib
-from types import ModuleType
-
 from turnhooks.errors import Failure, Rejected, TurnError, Unavailable, UsageError
+from turnhooks.extras import import_extra, install_hint
 
 __all__ = [
     "AccessDenied",
@@ -25,6 +23,7 @@ __all__ = [
     "Unsupported",
     "UsageError",
     "import_extra",
+    "install_hint",
 ]
 
 
@@ -42,18 +41,3 @@ class Unsupported(Rejected):
 
 class ForgetError(Failure):
     """Something that was to be erased may remain."""
-
-
-def import_extra(module: str, extra: str) -> ModuleType:
-    """Import an optional dependency, or say how to install it."""
-    try:
-        return importlib.import_module(module)
-    except ModuleNotFoundError as error:
-        raise UsageError(install_hint(module, extra)) from error
-
-
-def install_hint(module: str, extra: str) -> str:
-    return (
-        f"{module} is not installed. It comes with the turnkeep[{extra}] extra: "
-        f'run pip install ".[{extra}]" in a clone of Turnkeep.'
-    )
