@@ -42,7 +42,10 @@ class SqliteDatabase:
     Each migration is a list of statements, and the file's format version is how many have run.
     """
 
-    def __init__(self, path: Path | None, migrations: Sequence[Sequence[str]]) -> None:
+    def __init__(
+        self, path: Path | None, migrations: Sequence[Sequence[str]], page_bytes: int = 4096
+    ) -> None:
+        self._page_bytes = page_bytes
         self.path = path
         self._migrations = migrations
         self._writer = _Handle()
@@ -71,7 +74,13 @@ class SqliteDatabase:
                 self._checkpoint()
 
     def exists(self) -> bool:
-        return self._writer.connection is not None or bool(self.path and os.path.exists(self.path))
+        if self._writer.connection is not None:
+            return True
+        try:
+            # A full disk leaves a file that is empty, and that cannot be opened.
+            return self.path is not None and os.path.getsize(self.path) > 0
+        except OSError:
+            return False
 
     def scrub(self) -> None:
         # secure_delete has zeroed the pages; older copies of them remain in the log.
@@ -103,6 +112,9 @@ class SqliteDatabase:
         try:
             if handle.connection is None:
                 handle.connection = _until(deadline, lambda: self._connect(deadline))
+                # A reader meets a lock only while another process recovers the log. Writers poll.
+                patience = 250 if handle is self._reader else 1
+                handle.connection.execute(f"PRAGMA busy_timeout = {patience}")
             yield handle.connection
         except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
             raise
@@ -128,6 +140,7 @@ class SqliteDatabase:
         )
         try:
             version = self._version(connection)
+            connection.execute(f"PRAGMA page_size = {self._page_bytes}")
             connection.execute("PRAGMA journal_mode = WAL")
             connection.execute("PRAGMA synchronous = NORMAL")
             connection.execute("PRAGMA secure_delete = ON")
@@ -137,8 +150,6 @@ class SqliteDatabase:
             connection.execute("PRAGMA wal_autocheckpoint = 10000")
             if version < len(self._migrations):
                 self._migrate(connection, deadline)
-            # Readers meet a lock only for an instant, while another process recovers the log.
-            connection.execute("PRAGMA busy_timeout = 1")
         except BaseException:
             connection.close()
             raise

@@ -1,11 +1,12 @@
 """Which worker has which lane, and what it should send next."""
 
 import itertools
+import math
 import time
 import uuid
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from turnhooks.database import Connection
 from turnhooks.queue.model import Batch, Lane, State
@@ -13,6 +14,10 @@ from turnhooks.queue.storage import IN_LANE, JOB_COLUMNS, Storage, job_from, loc
 
 LEASE = 10.0
 MAX_BATCH_BYTES = 500_000
+# How long workers keep off a lane after a forget has asked for it.
+_RIGHT_OF_WAY = 1.0
+# Short, since closing and forking wait for it. The worker tries again.
+_SETTLE_WAIT = 2.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,47 +32,54 @@ class Outcome:
     error: str | None = None
 
 
+Outcomes = list[tuple[Batch, Outcome]]
+
+
+class Want(NamedTuple):
+    """How many of a destination's lanes a worker has room for."""
+
+    destination: str
+    lanes: int
+    max_batch: int
+
+
 class Claims:
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
         self._database = storage.database
-        self._clock = storage.dialect.clock
-
-    def claim(self, max_batches: Mapping[str, int], owner: str, limit: int) -> list[Batch] | None:
-        """Take up to `limit` lanes, each with its next batch. None if no lane is due."""
-        now = time.time()
-        due_lanes = f"""SELECT destination, key FROM lanes
-            WHERE destination IN ({marks(max_batches)}) AND due <= ? AND lease < {self._clock}
+        self._clock = clock = storage.dialect.clock
+        self._due_lanes = f"""SELECT destination, key FROM lanes
+            WHERE destination = ? AND due <= ? AND lease < {clock} AND wanted < {clock}
             ORDER BY due LIMIT ?"""
-        # An idle worker takes no write lock.
-        if not self._storage.select(due_lanes, (*max_batches, now, 1)):
-            return None
-        batches = []
-        with self._database.write() as connection:
-            locking = f"{due_lanes} {self._storage.dialect.skip_locked}"
-            rows = connection.execute(locking, (*max_batches, now, limit)).fetchall()
-            for lane in itertools.starmap(Lane, rows):
-                due, state = min(_heads(connection, lane), default=(now + 1, "pending"))
-                batch = due <= now and _batch(connection, lane, state, max_batches[lane[0]])
-                if batch:
-                    batches.append(batch)
-                    self._lease(connection, lane, owner)
-                else:
-                    _free(connection, lane)
-        return batches if rows else None
 
-    def acquire(self, lane: Lane, owner: str) -> bool:
-        """Take a lane if no one has it."""
+    def settle(
+        self,
+        owner: str,
+        finished: Mapping[Lane, Outcomes],
+        renewed: Collection[Lane] = (),
+        wants: Sequence[Want] = (),
+    ) -> list[Batch]:
+        """In one transaction: record and free some lanes, renew others, and take more."""
+        # An idle worker takes no write lock.
+        if not (finished or renewed or any(map(self._has_work, wants))):
+            return []
+        with self._database.write(_SETTLE_WAIT) as connection:
+            for lane in sorted({*finished, *renewed}):
+                # If another has taken the lane since our lease lapsed, it repeats the work.
+                if self._lease(connection, lane, owner, take=False) and lane in finished:
+                    for batch, outcome in finished[lane]:
+                        _record(connection, batch, outcome)
+                    _free(connection, lane)
+            return [batch for want in wants for batch in self._claim(connection, owner, want)]
+
+    def acquire(self, lane: Lane, owner: str, only_ask: bool = False) -> bool:
+        """Take a lane if no one has it. Otherwise keep workers off, or it might never be free."""
         with self._database.write() as connection:
             lock_lane(connection, lane)
-            return self._lease(connection, lane, owner)
-
-    def renew(self, lane: Lane, owner: str) -> None:
-        with self._database.write() as connection:
-            connection.execute(
-                f"UPDATE lanes SET lease = {self._clock} + {LEASE} WHERE {IN_LANE} AND owner = ?",
-                (*lane, owner),
-            )
+            taken = not only_ask and self._lease(connection, lane, owner)
+            wanted = "0" if taken else f"{self._clock} + {_RIGHT_OF_WAY}"
+            connection.execute(f"UPDATE lanes SET wanted = {wanted} WHERE {IN_LANE}", lane)
+            return taken
 
     def following(self, batch: Batch) -> Batch | None:
         """The next pending work behind a batch whose lane we hold."""
@@ -78,31 +90,26 @@ class Claims:
             ).fetchone()
             return _batch(connection, batch.lane, "pending", 1, last[0]) if last else None
 
-    def release(self, lane: Lane, owner: str, outcomes: Sequence[tuple[Batch, Outcome]]) -> None:
-        with self._database.write() as connection:
-            lock_lane(connection, lane)
-            # If our lease lapsed, the lane's new owner repeats the work and records it.
-            if self._lease(connection, lane, owner):
-                for batch, outcome in outcomes:
-                    _record(connection, batch, outcome)
-                _free(connection, lane)
-
     def hurry(self, destinations: Collection[str], states: Sequence[State]) -> None:
         """Cancel our own backoff, though not a wait that the service asked for."""
         resting = f"""SELECT destination, key FROM lanes
-            WHERE destination IN ({marks(destinations)}) AND due > ? AND lease < {self._clock}"""
-        parameters = (*destinations, time.time())
+            WHERE destination IN ({marks(destinations)}) AND due IS NOT NULL
+            AND lease < {self._clock} AND EXISTS (
+                SELECT 1 FROM jobs WHERE jobs.key = lanes.key
+                AND jobs.destination = lanes.destination AND state IN ({marks(states)})
+                AND jobs.due > hold AND jobs.due > ?
+            )"""
+        parameters = (*destinations, *states, time.time())
         if not self._storage.select(f"{resting} LIMIT 1", parameters):
             return
         with self._database.write() as connection:
             locking = f"{resting} {self._storage.dialect.skip_locked}"
             for lane in itertools.starmap(Lane, connection.execute(locking, parameters).fetchall()):
-                for state in states:
-                    connection.execute(
-                        f"""UPDATE jobs SET due = hold WHERE seq =
-                        (SELECT min(seq) FROM jobs WHERE {IN_LANE} AND state = ?)""",
-                        (*lane, state),
-                    )
+                connection.execute(
+                    f"""UPDATE jobs SET due = hold
+                    WHERE {IN_LANE} AND state IN ({marks(states)}) AND due > hold""",
+                    (*lane, *states),
+                )
                 _free(connection, lane)
 
     def backlog(
@@ -130,10 +137,26 @@ class Claims:
             )
         )
 
-    def _lease(self, connection: Connection, lane: Lane, owner: str) -> bool:
+    def _has_work(self, want: Want) -> bool:
+        return bool(self._storage.select(self._due_lanes, (want.destination, time.time(), 1)))
+
+    def _claim(self, connection: Connection, owner: str, want: Want) -> Iterator[Batch]:
+        now = time.time()
+        locking = f"{self._due_lanes} {self._storage.dialect.skip_locked}"
+        rows = connection.execute(locking, (want.destination, now, want.lanes)).fetchall()
+        for lane in itertools.starmap(Lane, rows):
+            due, state = min(_heads(connection, lane), default=(math.inf, "pending"))
+            if due <= now and (batch := _batch(connection, lane, state, want.max_batch)):
+                self._lease(connection, lane, owner)
+                yield batch
+            else:
+                _free(connection, lane)
+
+    def _lease(self, connection: Connection, lane: Lane, owner: str, take: bool = True) -> bool:
+        or_free = f"OR lease < {self._clock}" if take else ""
         leased = connection.execute(
             f"""UPDATE lanes SET owner = ?, lease = {self._clock} + {LEASE}
-            WHERE {IN_LANE} AND (owner = ? OR lease < {self._clock})""",
+            WHERE {IN_LANE} AND (owner = ? {or_free})""",
             (owner, *lane, owner),
         )
         return leased.rowcount > 0

@@ -10,7 +10,7 @@ from opentelemetry.trace import INVALID_SPAN, Span
 
 from turnhooks import loop, telemetry
 from turnhooks.errors import Rejected, Unavailable, describe
-from turnhooks.queue.claims import Outcome
+from turnhooks.queue.claims import Outcome, Outcomes
 from turnhooks.queue.model import Batch, Consumer
 from turnhooks.reporting import Reporter
 
@@ -22,8 +22,6 @@ STRIKES = 8
 LOOKAHEAD = 4
 
 _backoff = tenacity.wait_exponential(multiplier=0.5, max=60) + tenacity.wait_random(0, 0.25)
-
-Outcomes = list[tuple[Batch, Outcome]]
 
 
 class Delivery:
@@ -92,7 +90,7 @@ class Delivery:
         self._report(error, dataclasses.replace(self._consumer.origin(batch.jobs[0]), span=span))
         if definite:
             telemetry.rejected.add(1)
-            return Outcome("rejected", batch.attempts + 1, error=describe(error))
+            return Outcome("rejected", batch.attempts + 1, error=_storable(error))
         return retry_later(batch, error)
 
     def _start_span(self, batch: Batch, name: str) -> Span:
@@ -111,16 +109,20 @@ def retry_later(batch: Batch, error: Exception | None = None) -> Outcome:
     now = time.time()
     hold = now + error.retry_after if isinstance(error, Unavailable) and error.retry_after else 0.0
     return Outcome(
-        "pending" if batch.receipt is None else "accepted",
+        batch.state,
         state.attempt_number,
         batch.receipt,
         due=max(hold, now + _backoff(state)),
         hold=hold,
-        error=describe(error) if error else None,
+        error=_storable(error) if error else None,
     )
+
+
+def _storable(error: Exception) -> str:
+    return describe(error).encode(errors="replace").decode().replace("\0", "?")
 
 
 def _suspect(error: Exception | None) -> bool:
     if isinstance(error, Unavailable):
-        return error.suspect
+        return error.suspect and not error.retry_after
     return error is not None and not isinstance(error, Rejected)

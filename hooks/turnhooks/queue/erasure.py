@@ -43,7 +43,8 @@ class Erasure:
         async with contextlib.AsyncExitStack() as held:
             for tier in self._tiers:
                 with self._noting_fault(tier.storage):
-                    await held.enter_async_context(tier.exclusive(self._lane, IN_FLIGHT_PATIENCE))
+                    for lane in sorted(await loop.in_thread(self._lanes, tier.storage)):
+                        await held.enter_async_context(tier.exclusive(lane, IN_FLIGHT_PATIENCE))
             yield
 
     async def wipe(self) -> None:

@@ -1,6 +1,5 @@
 """The queue's depth and age, read whenever the app's metrics are collected."""
 
-import contextlib
 import time
 import weakref
 from collections.abc import Iterator
@@ -8,7 +7,6 @@ from typing import Protocol
 
 from opentelemetry.metrics import CallbackOptions, Observation
 
-from turnhooks.errors import Failure
 from turnhooks.queue.model import Tally
 from turnhooks.telemetry import meter
 
@@ -16,18 +14,15 @@ from turnhooks.telemetry import meter
 class Watched(Protocol):
     name: str
 
-    def tallies(self) -> list[Tally]: ...
+    def tallies(self, *, partial: bool) -> list[Tally]: ...
 
 
 watched: weakref.WeakSet[Watched] = weakref.WeakSet()
 
 
 def _tallies() -> list[Tally]:
-    tallies = []
-    for queue in {queue.name: queue for queue in list(watched)}.values():
-        with contextlib.suppress(Failure):  # The worker reports an unreadable queue.
-            tallies += queue.tallies()
-    return tallies
+    queues = {queue.name: queue for queue in list(watched)}.values()
+    return [tally for queue in queues for tally in queue.tallies(partial=True)]
 
 
 def _depth(_: CallbackOptions) -> Iterator[Observation]:

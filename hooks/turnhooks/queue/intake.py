@@ -29,7 +29,8 @@ async def admit(tiers: Tiers, jobs: Sequence[Job], sent: Batch | None) -> Failur
         except QueueFull as error:
             return error
         except Exception as error:
-            fault, tier.healthy = error, False
+            # Anything but a Failure is this turn's own fault, and says nothing of the tier.
+            fault, tier.healthy = error, tier.healthy and not isinstance(error, Failure)
         else:
             tier.notify()
             fate = "It is held on disk." if tier is tiers.disk else "It is delivered from memory."

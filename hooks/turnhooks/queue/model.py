@@ -63,6 +63,10 @@ class Batch:
     attempts: int = 0
     receipt: str | None = None
 
+    @property
+    def state(self) -> State:
+        return "pending" if self.receipt is None else "accepted"
+
 
 @dataclass(frozen=True, slots=True)
 class QueuedJob:

@@ -13,23 +13,22 @@ from turnhooks import loop
 from turnhooks.chores import Chores
 from turnhooks.database import Busy
 from turnhooks.errors import Failure, Unavailable
+from turnhooks.extras import import_extra
 from turnhooks.process import PerProcess
 from turnhooks.queue import gauges
 from turnhooks.queue.erasure import Erasure
 from turnhooks.queue.intake import INSTANT, PATIENCE, admit
-from turnhooks.queue.model import Batch, Consumer, Job, Lane, QueuedJob, State, Tally
-from turnhooks.queue.schema import POSTGRES, SQLITE
+from turnhooks.queue.model import Batch, Consumer, Job, Lane, QueuedJob, State, Tally, turn_of
+from turnhooks.queue.schema import POSTGRES
 from turnhooks.queue.storage import Storage
 from turnhooks.queue.tier import Tier
-from turnhooks.queue.tiers import Tiers, successor
+from turnhooks.queue.tiers import MAX_BYTES, Tiers, successor
 from turnhooks.reporting import Origin, Reporter
-from turnhooks.sqlite import SqliteDatabase
 from turnhooks.steps import Steps, result_of
 
 T = TypeVar("T")
 U = TypeVar("U")
 
-MAX_BYTES = 1_000_000_000
 _ROUNDS_AT_CLOSE = 3
 
 
@@ -43,8 +42,7 @@ class Queue:
         self._chores = chores
         self._closed = False
         shared = _shared_storage(database_url) if database_url else None
-        disk = Storage(SqliteDatabase(data_dir / "queue.db", SQLITE.migrations), SQLITE, MAX_BYTES)
-        self._tiers = PerProcess(lambda: Tiers(shared, disk, self.consumers, report))
+        self._tiers = PerProcess(lambda: Tiers(shared, data_dir, self.consumers, report))
 
     def start(self) -> None:
         """Begin delivering, including whatever earlier processes left."""
@@ -60,7 +58,7 @@ class Queue:
         """
         tiers = self._tiers.get()
         if tiers.shared is None and tiers.disk.storage.database.exists():
-            with contextlib.suppress(Failure):  # The patient attempt reports it.
+            with contextlib.suppress(Exception):  # The patient attempt reports it.
                 tiers.disk.storage.put(jobs, sent, INSTANT)
                 tiers.disk.healthy = True
                 tiers.disk.notify()
@@ -106,10 +104,11 @@ class Queue:
             await self._chores.finish()
             drained = await tiers.drain(("pending",), _ROUNDS_AT_CLOSE)
         await tiers.stop()
-        with anyio.move_on_after(PATIENCE), contextlib.suppress(Failure):
-            if not drained:
-                await self._report_undelivered(tiers)
+        with anyio.move_on_after(PATIENCE):
             for tier in tiers:
+                with contextlib.suppress(Failure):  # The worker has reported an unreadable queue.
+                    if not drained:
+                        await self._report_undelivered(tier, tier is tiers.memory)
                 await loop.in_thread(tier.storage.database.close)
         return drained
 
@@ -128,8 +127,13 @@ class Queue:
         """Where jobs with that key are waiting to go."""
         return {name for tier in self._tiers.get() for name in tier.storage.destinations(key)}
 
-    def tallies(self) -> list[Tally]:
-        return [tally for tier in self._tiers.get() for tally in tier.storage.tallies()]
+    def tallies(self, *, partial: bool = False) -> list[Tally]:
+        """With `partial`, a database that cannot be read is passed over."""
+        tallies = []
+        for tier in self._tiers.get():
+            with contextlib.suppress(*([Failure] if partial else [])):
+                tallies += tier.storage.tallies()
+        return tallies
 
     def jobs(self, state: State | None = None) -> Iterator[QueuedJob]:
         for tier in self._tiers.get():
@@ -149,19 +153,19 @@ class Queue:
 
     def drop(self, ids: Collection[str] | None = None) -> int:
         """Delete the jobs of those turns, or else every rejected job. Returns how many."""
-        dropped: dict[Tier, int] = {}
+        doomed: dict[tuple[Tier, Lane], list[str]] = {}
         for tier, queued in self._chosen(ids):
             if ids is not None or queued.state == "rejected":
-                count = tier.storage.purge(queued.job.lane, [queued.job.id])
-                dropped[tier] = dropped.get(tier, 0) + count
-        for tier in dropped:
+                doomed.setdefault((tier, queued.job.lane), []).append(queued.job.id)
+        count = sum(tier.storage.purge(lane, jobs) for (tier, lane), jobs in doomed.items())
+        for tier in {tier for tier, _ in doomed}:
             tier.storage.database.scrub()
-        return sum(dropped.values())
+        return count
 
     def _chosen(self, ids: Collection[str] | None) -> Iterator[tuple[Tier, QueuedJob]]:
         for tier in self._tiers.get():
             for queued in tier.storage.jobs(None):
-                if ids is None or queued.job.id in ids:
+                if ids is None or queued.job.id in ids or turn_of(queued.job.id) in ids:
                     yield tier, queued
 
     def _read(
@@ -173,8 +177,11 @@ class Queue:
             return merge([read(tier.storage, wait) for tier in tiers])
 
         if tiers.shared is None:
-            with contextlib.suppress(Busy):
+            try:
                 return read_all(INSTANT)
+            except Busy:
+                if not tiers.disk.healthy:
+                    raise
         elif not tiers.shared.healthy:
             raise Unavailable("The queue's database is down.")
         try:
@@ -182,7 +189,8 @@ class Queue:
                 yield from result_of(loop.in_thread(read_all, PATIENCE), min(timeout, PATIENCE))
             )
         except TimeoutError:
-            (tiers.shared or tiers.disk).healthy = False
+            if timeout >= PATIENCE:  # A caller's haste says nothing about the database.
+                (tiers.shared or tiers.disk).healthy = False
             raise Busy("The queue did not answer in time.") from None
 
     async def _put_patiently(self, tiers: Tiers, jobs: Sequence[Job], sent: Batch | None) -> None:
@@ -190,17 +198,18 @@ class Queue:
             origin = self.consumers[jobs[0].lane.destination].origin(jobs[0])
             await loop.in_thread(self._report, fault, origin)
 
-    async def _report_undelivered(self, tiers: Tiers) -> None:
+    async def _report_undelivered(self, tier: Tier, lost: bool) -> None:
         names, now = list(self.consumers), time.time()
-        for tier in tiers:
-            count = await loop.in_thread(tier.claims.backlog, names, ["pending"], now, MAX_BYTES)
-            if count:
-                fate = "are lost" if tier is tiers.memory else "stay queued for a later process"
-                failure = Unavailable(f"{count} turn(s) were undelivered at close, and {fate}.")
-                self._report(failure, Origin("retain"))
+        if names and (
+            count := await loop.in_thread(tier.claims.backlog, names, ["pending"], now, MAX_BYTES)
+        ):
+            fate = "are lost" if lost else "stay queued for a later process"
+            failure = Unavailable(f"{count} turn(s) were undelivered at close, and {fate}.")
+            self._report(failure, Origin("retain"))
 
 
 def _shared_storage(database_url: str) -> Storage:
+    import_extra("psycopg", "postgres")
     from turnhooks.postgres import PostgresDatabase
 
     database = PostgresDatabase(database_url, "turnkeep_queue", POSTGRES.migrations)

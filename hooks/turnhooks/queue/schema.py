@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+PAGE_BYTES = 1024
+
 
 @dataclass(frozen=True)
 class Dialect:
@@ -10,6 +12,7 @@ class Dialect:
     """Leases run on the database's clock, which all hosts share."""
     skip_locked: str
     bytes_in_use: str
+    padding: str = ""
 
     @property
     def migrations(self) -> list[list[str]]:
@@ -23,6 +26,7 @@ class Dialect:
                     due DOUBLE PRECISION,
                     owner TEXT,
                     lease DOUBLE PRECISION NOT NULL DEFAULT 0,
+                    wanted DOUBLE PRECISION NOT NULL DEFAULT 0,
                     erased DOUBLE PRECISION NOT NULL DEFAULT 0,
                     revision BIGINT NOT NULL DEFAULT 0,
                     PRIMARY KEY (key, destination)
@@ -46,6 +50,7 @@ class Dialect:
                     due DOUBLE PRECISION NOT NULL DEFAULT 0,
                     hold DOUBLE PRECISION NOT NULL DEFAULT 0,
                     error TEXT,
+                    {self.padding}
                     body TEXT NOT NULL,
                     UNIQUE (key, destination, id)
                 )""",
@@ -60,6 +65,10 @@ SQLITE = Dialect(
     skip_locked="",
     bytes_in_use="""SELECT (page_count - freelist_count) * page_size
         FROM pragma_page_count, pragma_freelist_count, pragma_page_size""",
+    # Rows that move between pages leave copies behind, which `secure_delete` misses. This pushes
+    # each body onto overflow pages, which never move and are zeroed when freed, so that a forget
+    # need not rewrite the file.
+    padding=f"padding BLOB DEFAULT (zeroblob({PAGE_BYTES})),",
 )
 POSTGRES = Dialect(
     serial="BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",

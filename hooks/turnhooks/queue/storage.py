@@ -47,7 +47,7 @@ class Storage:
         self._reserve(sum(len(job.body) for job in jobs), wait)
         now = time.time()
         batch = (sent.id, len(jobs), sent.receipt) if sent else (None, 0, None)
-        state = "accepted" if sent and sent.receipt else "pending"
+        state = sent.state if sent else "pending"
         with self.database.write(wait) as connection:
             for lane in sorted({job.lane for job in jobs}):
                 lock_lane(connection, lane, now)
@@ -86,7 +86,11 @@ class Storage:
         return [id for (id,) in rows]
 
     def destinations(self, key: str) -> list[str]:
-        rows = self.select("SELECT DISTINCT destination FROM jobs WHERE key = ?", (key,))
+        rows = self.select(
+            """SELECT destination FROM jobs WHERE key = ?
+            UNION SELECT destination FROM lanes WHERE key = ?""",
+            (key, key),
+        )
         return [destination for (destination,) in rows]
 
     def purge(self, lane: Lane, ids: Collection[str] | None, erased: float = 0.0) -> int:

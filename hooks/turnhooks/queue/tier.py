@@ -5,57 +5,71 @@ A lower tier's worker hands jobs up once it can.
 """
 
 import asyncio
+import collections
 import contextlib
 import dataclasses
 import functools
+import time
 import uuid
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 
 import anyio
-import tenacity
 
 from turnhooks import loop
 from turnhooks.errors import Failure, Unavailable
-from turnhooks.queue.claims import LEASE, Claims, Outcome
-from turnhooks.queue.delivery import Delivery, Outcomes, retry_later
+from turnhooks.queue.claims import LEASE, Claims, Outcomes, Want
+from turnhooks.queue.delivery import Delivery
+from turnhooks.queue.handover import hand_up
+from turnhooks.queue.markers import Markers
 from turnhooks.queue.model import Batch, Consumer, Lane
 from turnhooks.queue.storage import Storage
 from turnhooks.reporting import Origin, Reporter
 
+# For each destination, so that one that hangs holds up no other.
 CONCURRENCY = 32
 # Turns that arrive within this time go out together, and clear of the turn that queued them.
 LINGER = 0.05
 POLL = 0.5
-BRIEFLY = 0.1
+RENEW_EVERY = LEASE / 4
+_STOP_PATIENCE = 0.75
+_ACQUIRE_POLL = 0.02
 
 
 @dataclasses.dataclass(eq=False)
 class Tier:
+    """`above` lists the better tiers, nearest first. Only the tier in memory has `markers`."""
+
     storage: Storage
     consumers: Mapping[str, Consumer]
     report: Reporter
     on_progress: Callable[[Outcomes], None]
-    above: "Tier | None" = None
+    above: Sequence["Tier"] = ()
+    markers: Markers | None = None
     remote: bool = False
     healthy: bool = True
 
     def __post_init__(self) -> None:
         self.claims = Claims(self.storage)
-        self._tasks: dict[Lane, asyncio.Task[None]] = {}
         self._owner = uuid.uuid4().hex
+        # A lane is in `_tasks` until its outcomes are recorded, however long that takes: to give
+        # up would mean sending the batch again, which not every service can ignore.
+        self._tasks: dict[Lane, asyncio.Task[None]] = {}
+        self._finished: dict[Lane, Outcomes] = {}
+        self._renew_at = 0.0
         self._wakeup = asyncio.Event()
-        self._lingering = False
+        self._look = True
+        self._lingering = self._stopping = False
         self._worker: asyncio.Task[None] | None = None
 
     def start(self) -> None:
         self._worker = asyncio.create_task(self._work())
 
     async def stop(self) -> None:
-        tasks = [task for task in (self._worker, *self._tasks.values()) if task]
-        for task in tasks:
-            task.cancel()
-        if tasks:
-            await asyncio.wait(tasks, timeout=1)
+        """Call off deliveries, and free their lanes so that the next process need not wait."""
+        self._stopping = True
+        self.wake()
+        if self._worker:
+            await asyncio.wait([self._worker], timeout=_STOP_PATIENCE * 2)
 
     def notify(self) -> None:
         """Say, from any thread, that a job was added."""
@@ -64,125 +78,133 @@ class Tier:
             loop.call_soon(lambda: asyncio.get_running_loop().call_later(LINGER, self.wake))
 
     def wake(self) -> None:
-        self._lingering = False
+        self._lingering, self._look = False, True
         self._wakeup.set()
+
+    def mark(self, lane: Lane) -> None:
+        if self.markers and lane in self._tasks:
+            self.markers.place(lane, self._owner)
 
     @contextlib.asynccontextmanager
     async def exclusive(self, lane: Lane, patience: float) -> AsyncIterator[None]:
         """Wait out any delivery in the lane, by any process, and hold off the next."""
         owner, deadline = uuid.uuid4().hex, anyio.current_time() + patience
-        while not await loop.in_thread(self.claims.acquire, lane, owner):
+
+        def acquire() -> bool:
+            marked = self.markers and self.markers.any_on(lane)
+            return self.claims.acquire(lane, owner, only_ask=bool(marked))
+
+        async def renew() -> None:
+            while True:
+                await anyio.sleep(RENEW_EVERY)
+                with contextlib.suppress(Failure):
+                    await loop.in_thread(self.claims.settle, owner, {}, [lane])
+
+        while not await loop.in_thread(acquire):
             if anyio.current_time() > deadline:
                 raise Unavailable("A delivery is still in flight.")
-            await anyio.sleep(0.02)
-        async with self._holding(lane, owner, []):
+            await anyio.sleep(_ACQUIRE_POLL)
+        renewal = asyncio.create_task(renew())
+        try:
             yield
+        finally:
+            renewal.cancel()
+            with anyio.CancelScope(shield=True), contextlib.suppress(Failure):  # It will lapse.
+                await loop.in_thread(self.claims.settle, owner, {lane: []})
+            self.wake()
 
     async def _work(self) -> None:
         reported = False
-        while True:
+        while not self._stopping:
             self._wakeup.clear()
             try:
-                if await self._claim():
-                    continue
+                await self._step()
             except Exception as error:
                 if not reported:
                     self.report(error, Origin("retain"))
                 reported = True
+                await anyio.sleep(LINGER)
             else:
                 reported = False
-                # A locked file can still be read, so there only a write proves health.
-                self.healthy = self.healthy or self.remote
-            with anyio.move_on_after(POLL):
-                await self._wakeup.wait()
+            timer = asyncio.get_running_loop().call_later(POLL, self.wake)
+            await self._wakeup.wait()
+            timer.cancel()
+        await self._wind_down()
 
-    async def _claim(self) -> bool:
-        """Start on the lanes that are due. True if more may be."""
-        room = CONCURRENCY - len(self._tasks)
-        if not (room and self.consumers and self.storage.database.exists()):
-            return False
-        sizes = {name: consumer.max_batch for name, consumer in list(self.consumers.items())}
-        batches = await loop.in_thread(self.claims.claim, sizes, self._owner, room)
-        for batch in batches or ():
+    async def _step(self) -> None:
+        """Record what has finished, renew what has not, and start on the lanes that are due."""
+        if not self.storage.database.exists():
+            return
+        finished, renewed, wants = dict(self._finished), [], self._wants()
+        if time.monotonic() >= self._renew_at:
+            renewed = [lane for lane in self._tasks if lane not in finished]
+        if not (finished or renewed or wants):
+            return
+        began = time.monotonic()
+        batches = await loop.in_thread(self._settle, finished, renewed, wants)
+        # A locked file can still be read, so there only a write proves health.
+        self.healthy = self.healthy or self.remote
+        if began >= self._renew_at:
+            self._renew_at = began + RENEW_EVERY
+        for lane in finished:
+            del self._tasks[lane], self._finished[lane]
+        for batch in batches:
             # Our own lease can lapse while the database is locked. The first task then goes on.
             if batch.lane not in self._tasks:
                 self._tasks[batch.lane] = asyncio.create_task(self._serve(batch))
-        return batches is not None and len(batches) < room
+        if finished:
+            self.on_progress([each for outcomes in finished.values() for each in outcomes])
+
+    def _wants(self) -> list[Want]:
+        look, self._look = self._look, False
+        if self._stopping or not look:
+            return []
+        busy = collections.Counter(
+            lane.destination for lane in self._tasks if lane not in self._finished
+        )
+        return [
+            Want(name, CONCURRENCY - busy[name], consumer.max_batch)
+            for name, consumer in list(self.consumers.items())
+            if busy[name] < CONCURRENCY
+        ]
+
+    def _settle(
+        self, finished: Mapping[Lane, Outcomes], renewed: Sequence[Lane], wants: Sequence[Want]
+    ) -> list[Batch]:
+        if self.markers:
+            for lane in renewed:
+                self.markers.place(lane, self._owner)
+            for lane in finished:
+                self.markers.remove(lane, self._owner)
+        return self.claims.settle(self._owner, finished, renewed, wants)
 
     async def _serve(self, batch: Batch) -> None:
         consumer = self.consumers[batch.lane.destination]
         delivery = Delivery(consumer, self.report)
         try:
-            async with self._holding(batch.lane, self._owner, delivery.outcomes):
-                outcome = await self._hand_up(batch)
-                if outcome:
-                    delivery.outcomes.append((batch, outcome))
-                else:
-                    following = functools.partial(loop.in_thread, self.claims.following)
-                    await delivery.run(batch, following)
+            if outcome := await hand_up(self, batch):
+                delivery.outcomes.append((batch, outcome))
+            else:
+                await delivery.run(batch, functools.partial(loop.in_thread, self.claims.following))
         except Exception as error:
-            self.report(error, consumer.origin(batch.jobs[0]))
+            self.report(error, Origin("retain"))
+            await anyio.sleep(POLL)  # With no outcome, the batch is due again at once.
         finally:
+            self._finished[batch.lane] = delivery.outcomes
             behind = len(batch.jobs) >= consumer.max_batch or len(self._tasks) >= CONCURRENCY
-            del self._tasks[batch.lane]
-            (self.wake if behind else self.notify)()
-            self.on_progress(delivery.outcomes)
+            (self.wake if behind or self.above else self.notify)()
+            self._wakeup.set()
 
-    async def _hand_up(self, batch: Batch) -> Outcome | None:
-        """Move a batch to the tier above. None means that it must be delivered from here."""
-        if self.above is None:
-            return None
-        above = self.above
-        try:
-            await loop.in_thread(
-                above.storage.put, batch.jobs, batch, 5 if above.remote else BRIEFLY
-            )
-        except Failure as error:
-            if not above.remote:
-                return await self._drop_if_erased(batch)
-            # Only the shared tier knows what other hosts have erased, so the batch waits for it.
-            return retry_later(dataclasses.replace(batch, attempts=min(batch.attempts, 2)), error)
-        above.wake()
-        return Outcome("done")
-
-    async def _drop_if_erased(self, batch: Batch) -> Outcome | None:
-        tier = self.above
-        while tier:
-            with contextlib.suppress(Failure):  # A full or locked disk can usually be read.
-                erased = await loop.in_thread(tier.storage.erased_at, batch.lane, BRIEFLY)
-                if stale := [job.id for job in batch.jobs if job.said <= erased]:
-                    await loop.in_thread(self.storage.purge, batch.lane, stale)
-                    return Outcome(
-                        "pending" if batch.receipt is None else "accepted", receipt=batch.receipt
-                    )
-            tier = tier.above
-        return None
-
-    @contextlib.asynccontextmanager
-    async def _holding(self, lane: Lane, owner: str, outcomes: Outcomes) -> AsyncIterator[None]:
-        renewal = asyncio.create_task(self._renew(lane, owner))
-        try:
-            yield
-            await self._release_patiently(lane, owner, outcomes)
-        except BaseException:
-            with anyio.CancelScope(shield=True), contextlib.suppress(Failure):
-                await loop.in_thread(self.claims.release, lane, owner, outcomes)
-            raise
-        finally:
-            renewal.cancel()
-
-    # Giving up would mean sending the batch again, which not every service can ignore.
-    @tenacity.retry(
-        retry=tenacity.retry_if_exception_type(Failure),
-        wait=tenacity.wait_exponential(multiplier=0.05, max=1),
-        stop=tenacity.stop_after_delay(60),
-        reraise=True,
-    )
-    async def _release_patiently(self, lane: Lane, owner: str, outcomes: Outcomes) -> None:
-        await loop.in_thread(self.claims.release, lane, owner, outcomes)
-
-    async def _renew(self, lane: Lane, owner: str) -> None:
-        while True:
-            await anyio.sleep(LEASE / 4)
-            with contextlib.suppress(Failure):
-                await loop.in_thread(self.claims.renew, lane, owner)
+    async def _wind_down(self) -> None:
+        if not self._tasks:
+            return
+        for task in self._tasks.values():
+            task.cancel()
+        await asyncio.wait(self._tasks.values(), timeout=_STOP_PATIENCE)
+        # A task that was cancelled before it began has sent nothing.
+        unstarted: dict[Lane, Outcomes] = {
+            lane: [] for lane, task in self._tasks.items() if task.done()
+        }
+        self._finished = unstarted | self._finished
+        with contextlib.suppress(Failure):  # The leases will lapse.
+            await self._step()

@@ -7,19 +7,22 @@ import functools
 import itertools
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 import anyio
 
 from turnhooks import loop
 from turnhooks.errors import Failure
-from turnhooks.queue.delivery import Outcomes
+from turnhooks.queue.claims import Outcomes
+from turnhooks.queue.markers import Markers
 from turnhooks.queue.model import Consumer, State
-from turnhooks.queue.schema import SQLITE
+from turnhooks.queue.schema import PAGE_BYTES, SQLITE
 from turnhooks.queue.storage import Storage
 from turnhooks.queue.tier import Tier
 from turnhooks.reporting import Origin, Reporter
 from turnhooks.sqlite import SqliteDatabase
 
+MAX_BYTES = 1_000_000_000
 MAX_MEMORY_BYTES = 100_000_000
 _RECHECK = 0.05
 _MAX_PAUSE = 1.0
@@ -29,7 +32,7 @@ class Tiers:
     def __init__(
         self,
         shared: Storage | None,
-        disk: Storage,
+        folder: Path,
         consumers: Mapping[str, Consumer],
         report: Reporter,
     ) -> None:
@@ -43,9 +46,11 @@ class Tiers:
             Tier, consumers=consumers, report=report, on_progress=self._note_progress
         )
         self.shared = tier(shared, remote=True) if shared else None
-        self.disk = tier(disk, above=self.shared)
-        in_memory = Storage(SqliteDatabase(None, SQLITE.migrations), SQLITE, MAX_MEMORY_BYTES)
-        self.memory = tier(in_memory, above=self.disk)
+        above = [self.shared] if self.shared else []
+        self.disk = tier(_sqlite(folder / "queue.db", MAX_BYTES), above=above)
+        self.memory = tier(
+            _sqlite(None, MAX_MEMORY_BYTES), above=[self.disk, *above], markers=Markers(folder)
+        )
 
     def __iter__(self) -> Iterator[Tier]:
         """Lowest first, so that a job moving up is seen at least once."""
@@ -74,10 +79,12 @@ class Tiers:
                 await self._hurry(states)
                 hurry_at, pause = time.monotonic() + pause, min(pause * 2, _MAX_PAUSE)
                 hurried += 1
+            # Asked first, or work that ended between the two questions would count as stuck.
+            stuck = not may_hurry and not await loop.in_thread(self._active)
             with contextlib.suppress(Failure):  # The worker has reported an unreadable queue.
                 if not await self.backlog(states, before, 1):
                     return True
-            if not may_hurry and not await loop.in_thread(self._active):
+            if stuck:
                 return False
             with anyio.move_on_after(_RECHECK):
                 await progress.wait()
@@ -123,6 +130,10 @@ class Tiers:
         self.rejections += sum(outcome.state == "rejected" for _, outcome in outcomes)
         self._progress.set()
         self._progress = asyncio.Event()
+
+
+def _sqlite(path: Path | None, max_bytes: int) -> Storage:
+    return Storage(SqliteDatabase(path, SQLITE.migrations, PAGE_BYTES), SQLITE, max_bytes)
 
 
 def address_of(destination: str) -> str:
