@@ -1,6 +1,5 @@
 """The hook runner: registering hooks, starting turns, and shutting down."""
 
-import atexit
 import contextlib
 import os
 import time
@@ -14,6 +13,7 @@ import anyio
 from turnhooks.chores import Chores
 from turnhooks.errors import UsageError
 from turnhooks.events import EVENT_NAMES, Event, EventName
+from turnhooks.exit import ExitHandler
 from turnhooks.hooks import BackgroundHook, Hook
 from turnhooks.queue import Queue
 from turnhooks.reporting import OnError, Reporter, accepts
@@ -82,6 +82,7 @@ class BaseRunner:
         if self._closed:
             raise UsageError(f"This {type(self).__name__} is closed. Make a new one.")
         _in_use[self] = os.getpid()
+        _at_exit.arm()
         self.queue.start()
 
     def flush(self, timeout: float | None = FLUSH_TIMEOUT, *, indexed: bool = False) -> bool:
@@ -182,9 +183,11 @@ def _name_of(function: Any) -> str:
 _in_use: dict[BaseRunner, int] = {}
 
 
-@atexit.register
 def _close_at_exit() -> None:
     deadline = time.monotonic() + CLOSE_TIMEOUT
     for runner, pid in list(_in_use.items()):
         if pid == os.getpid():
             runner.close(max(0.1, deadline - time.monotonic()))
+
+
+_at_exit = ExitHandler(_close_at_exit)
