@@ -1,6 +1,6 @@
 import pytest
 
-from tests.integrations.checks import Scene
+from tests.integrations.checks import ANSWER, Scene
 from tests.support.fake_model import FakeModel
 
 
@@ -9,9 +9,18 @@ def anyio_backend():
     return "asyncio"
 
 
+class _HangsUp(FakeModel):
+    """Frameworks leave clients open, and a pooled connection would outlive its test's loop."""
+
+    def _answer(self, request):
+        response = super()._answer(request)
+        response.headers["Connection"] = "close"
+        return response
+
+
 @pytest.fixture
 def model(monkeypatch):
-    with FakeModel("Try clover honey.") as model:
+    with _HangsUp(ANSWER) as model:
         for name, value in model.environment.items():
             monkeypatch.setenv(name, value)
         yield model
