@@ -16,7 +16,7 @@ RecallMode = Literal["profile", "message", "both"]
 CapturePolicy = Literal["exchange", "user", "saved"]
 Speaker = Literal["user", "assistant"]
 Kind = Literal["document", "profile", "context", "recent", "match"]
-Ability = Literal["capture", "save", "items", "exchanges", "scopes", "forget", "erase"]
+Ability = Literal["capture", "settle", "save", "items", "exchanges", "scopes", "forget", "erase"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,6 +142,9 @@ class Provider:
     async def confirm(self, call: Call, receipt: str) -> bool:
         """Whether a capture has become recallable. Raise `Rejected` if it never will."""
         return True
+
+    async def settle(self, call: Call, receipts: Collection[str]) -> None:
+        """Override if an accepted write can land after an erasure, and wait for these to end."""
 
     async def save(self, call: Call, note: Exchange) -> str | None:
         """Store one note now. Returns and raises as `capture` does."""

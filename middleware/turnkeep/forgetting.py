@@ -89,9 +89,12 @@ class Forgetting:
 
     async def _erase(self, binding: Binding) -> None:
         async def action(erasure: Erasure) -> None:
-            # First, so that nothing more is sent while a delivery in flight is waited out.
-            await erasure.purge()
+            # Purging first stops more from being sent, but loses the receipts.
+            if not binding.slot.provider.can("settle"):
+                await erasure.purge()
             async with erasure.holding():
+                await self._settle(binding, erasure)
+                await erasure.purge()
                 await binding.slot.provider.erase(self._call(binding))
 
         await self._in_lane(binding, action)
@@ -101,6 +104,7 @@ class Forgetting:
 
         async def action(erasure: Erasure) -> Collection[str]:
             async with erasure.holding():
+                await self._settle(binding, erasure)
                 was_queued = await erasure.purge([id])
                 try:
                     sources = await binding.slot.provider.forget(self._call(binding), id)
@@ -110,6 +114,10 @@ class Forgetting:
                 return [id, *(sources or ())]
 
         return await self._in_lane(binding, action)
+
+    async def _settle(self, binding: Binding, erasure: Erasure) -> None:
+        if binding.slot.provider.can("settle"):
+            await binding.slot.provider.settle(self._call(binding), await erasure.receipts())
 
     async def _in_lane(self, binding: Binding, action: Callable[[Erasure], Awaitable[T]]) -> T:
         try:

@@ -134,12 +134,14 @@ def test_a_failed_event_is_rejected_and_can_be_retried(server, driver):
 
 
 @hosted_only
-def test_erasing_waits_for_a_queued_addition(server, provider, driver):
+def test_erasing_waits_for_an_addition_that_another_process_sent(server, provider, apps):
     server.outcome = "PENDING"
-    driver.run(provider.capture(driver.call(ANA), [driver.exchange(BEES)]))
-    erasing = threading.Thread(target=driver.erase, args=[ANA])
+    with apps(Mem0(base_url=server.url, api_key=server.key)) as earlier:
+        earlier.retain(BEES, user="ana")
+        assert earlier.flush()
+    erasing = threading.Thread(target=apps(provider).forget, kwargs={"user": "ana"})
     erasing.start()
-    eventually(lambda: any("/event/" in request.path for request in server.requests))
+    eventually(lambda: sum("/event/" in request.path for request in server.requests) > 1)
     assert not any(request.method == "DELETE" for request in server.requests)
     server.finish()
     erasing.join()

@@ -34,8 +34,16 @@ class Erasure:
     async def purge_accepted(self) -> int:
         """Delete our copies of what the destination already has."""
         return await self._everywhere(
-            lambda storage: storage.purge(self._lane, storage.accepted_ids(self._lane))
+            lambda storage: storage.purge(self._lane, storage.accepted(self._lane))
         )
+
+    async def receipts(self) -> set[str]:
+        """Those of the writes that the destination has accepted and may not have finished."""
+        receipts: set[str] = set()
+        for tier in self._tiers:
+            with self._noting_fault(tier.storage):
+                receipts.update((await loop.in_thread(tier.storage.accepted, self._lane)).values())
+        return receipts
 
     @contextlib.asynccontextmanager
     async def holding(self) -> AsyncIterator[None]:

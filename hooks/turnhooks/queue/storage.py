@@ -81,9 +81,10 @@ class Storage:
         )
         return [job_from(row) for row in rows]
 
-    def accepted_ids(self, lane: Lane) -> list[str]:
-        rows = self.select(f"SELECT id FROM jobs WHERE {IN_LANE} AND state = 'accepted'", lane)
-        return [id for (id,) in rows]
+    def accepted(self, lane: Lane) -> dict[str, str]:
+        """The receipt of each job that the destination has, by the job's id."""
+        sql = f"SELECT id, receipt FROM jobs WHERE {IN_LANE} AND state = 'accepted'"
+        return dict(self.select(sql, lane))
 
     def destinations(self, key: str) -> list[str]:
         rows = self.select(

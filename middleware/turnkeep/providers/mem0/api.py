@@ -1,7 +1,7 @@
 """What Mem0's two APIs have in common. `user` is always a scope's key: a raw `*` means everyone."""
 
 import abc
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Collection, Mapping
 from typing import ClassVar
 from uuid import UUID
 
@@ -56,7 +56,7 @@ class Api(abc.ABC):
     async def finished(self, event: str) -> bool:
         return True
 
-    async def settle(self, user: str) -> None:  # noqa: B027
+    async def settle(self, events: Collection[str]) -> None:  # noqa: B027
         """Wait for queued additions, which would otherwise land after an erasure."""
 
     @abc.abstractmethod

@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 from collections import OrderedDict
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Collection, Mapping
 from typing import ClassVar
 from urllib.parse import quote
 
@@ -79,8 +79,8 @@ class Hosted(Api):
             raise Rejected(f"Mem0 accepted event {event}, then marked it failed.")
         return True
 
-    async def settle(self, user: str) -> None:
-        await self._wait_for(*(e for e, (owner, _) in self._queued.items() if owner == user))
+    async def settle(self, events: Collection[str]) -> None:
+        await self._wait_for(*events)
 
     async def drawn_from(self, user: str, exchange_id: str) -> list[Record]:
         filters = {"AND": [{"user_id": user}, {"metadata": {"exchange": exchange_id}}]}

@@ -90,6 +90,9 @@ class Mem0(Provider):
     async def confirm(self, call: Call, receipt: str) -> bool:
         return all([await self._api.finished(event) for event in receipt.split()])
 
+    async def settle(self, call: Call, receipts: Collection[str]) -> None:
+        await self._api.settle(receipts)
+
     async def save(self, call: Call, note: Exchange) -> str | None:
         return await self._add(call.scope, note)
 
@@ -114,7 +117,6 @@ class Mem0(Provider):
         # Mem0 deletes by id for whoever asks, so the owner is checked here.
         records = _owned(call.scope, [await self._api.get(record_id)])
         if not records:
-            await self._api.settle(call.scope.key)
             records = await self._drawn_from(call.scope, str(record_id))
         if not records:
             raise NotFound(_NO_SUCH_MEMORY)
@@ -123,7 +125,6 @@ class Mem0(Provider):
         return {record.metadata["exchange"] for record in records if "exchange" in record.metadata}
 
     async def erase(self, call: Call) -> None:
-        await self._api.settle(call.scope.key)
         await self._api.delete_in_bulk(call.scope.key)
         deleted: set[UUID] = set()
         while left := {r.id for r in _owned(call.scope, await self._api.some(call.scope.key))}:
