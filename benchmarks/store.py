@@ -121,6 +121,7 @@ def one_large_scope(size: int = 100_000) -> Figures:
             "indexing_s": round(indexing, 1),
             "file_mb": round(Local(data_dir=folder).path.stat().st_size / 2**20),
             **_in_new_process(_serve, folder, None, [USER] * 200),
+            "forget_s": _forget_seconds(folder),
         }
 
 
@@ -261,6 +262,15 @@ def _serve(folder: Path, database_url: str | None, users: Sequence[str]) -> Figu
             "peak_resident_mb": _peak_resident_mb("self"),
             "model_resident_mb": sum(map(_peak_resident_mb, models)),
         }
+
+
+def _forget_seconds(folder: Path) -> float:
+    """Erasing a small user, which rewrites the file."""
+    with _memory(folder, ranking="keyword") as memory:
+        _fill(memory, ["I keep bees."], "leaver")
+        started = time.perf_counter()
+        memory.forget(user="leaver")
+        return round(time.perf_counter() - started, 1)
 
 
 def _peak_resident_mb(process: str) -> int:

@@ -11,6 +11,7 @@ from turnkeep.store.index import Index
 from turnkeep.store.tables import Revision, Tables
 
 _UNREAD = Revision("", 0, 0)
+_LARGEST_SHARE = 0.75
 
 
 class _Follower:
@@ -53,7 +54,11 @@ class _Follower:
 
 
 class IndexCache:
-    """Keeps within `max_bytes`, except that the scope used last is held whatever its size."""
+    """Keeps within `max_bytes`, counting no one scope as more than most of it.
+
+    A scope that is larger still has to be held whole, and would otherwise be read again after
+    every other user's turn.
+    """
 
     def __init__(self, tables: Tables, max_bytes: float) -> None:
         self._tables = tables
@@ -87,7 +92,7 @@ class IndexCache:
                 self._bytes -= follower.counted_bytes
 
     def _count(self, scope: str, follower: _Follower) -> None:
-        size = follower.index.nbytes
+        size = min(follower.index.nbytes, int(self._max_bytes * _LARGEST_SHARE))
         with self._lock:
             if self._followers.get(scope) is follower:
                 self._bytes += size - follower.counted_bytes

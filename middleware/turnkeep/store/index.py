@@ -31,9 +31,9 @@ _COLUMNS: dict[str, type[np.generic]] = {
     "embedded": np.bool_,
 }
 # What a note and a fact cost beyond their text, as measured.
-_NOTE_BYTES = 450
-_FACT_BYTES = 2500
-_INDEX_BYTES = 12_000
+_NOTE_BYTES = 800
+_FACT_BYTES = 3000
+_INDEX_BYTES = 16_000
 _NOTES_TO_TRUST_A_MEAN = 20
 # In bytes. Being shorter than a sentence earns a note nothing more.
 _LEAST_COST = 80

@@ -74,7 +74,7 @@ def gather(index: Index, search: Search, wanted: int) -> Evidence:
     cosine = np.full(len(rows), np.nan, np.float32)
     if search.vector is not None:
         vectors, embedded = index.vectors[rows], index["embedded"][rows]
-        cosine = np.where(embedded, vectors @ search.vector, cosine)
+        cosine = np.where(embedded, _dots(vectors, search.vector), cosine)
         own = similarity[rows]
         signals |= {
             "meaning": own,
@@ -121,7 +121,7 @@ def _similarity(index: Index, vector: Floats | None, keywords: _Keywords) -> Flo
     centre = index.centre()
     direction = vector - centre
     direction /= max(float(np.linalg.norm(direction)), 1e-6)
-    measured = index.vectors @ direction - centre @ direction
+    measured = _dots(index.vectors, direction) - centre @ direction
     # A note that has no vector yet is taken to be as close as its words suggest.
     guessed: Floats = np.sqrt(np.minimum(keywords.strength, 1) / np.float32(4))
     np.copyto(guessed[:-1], measured, where=index["embedded"])
@@ -134,7 +134,7 @@ def _feedback(index: Index, vectors: Floats, promise: Floats) -> Floats:
     best = np.argsort(-promise, kind="stable")[:_FEEDBACK_NOTES]
     weights = np.maximum(promise[best], 1e-6) ** 2
     direction = (weights / weights.sum()) @ (vectors[best] - centre)
-    closeness: Floats = vectors @ direction - centre @ direction
+    closeness: Floats = _dots(vectors, direction) - centre @ direction
     return closeness
 
 
@@ -163,6 +163,12 @@ def _shortlist(index: Index, promise: NDArray[Any], size: int) -> Rows:
     )
     kept: Rows = rows[(rows != NONE) & index["alive"][rows]]
     return kept
+
+
+def _dots(vectors: Floats, vector: Floats) -> Floats:
+    # Row by row. For a whole matrix BLAS wakes a thread pool, which is slower on a busy host.
+    products: Floats = (vectors[:, None, :] @ vector)[:, 0]
+    return products
 
 
 def _next(links: Rows, rows: Rows) -> Rows:

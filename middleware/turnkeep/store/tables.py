@@ -19,7 +19,7 @@ from turnkeep.store.schema import Dialect
 PAGE = 200
 PATIENCE = 300.0
 """Seconds for which an erasure waits, perhaps while another rewrites the file."""
-VERSIONS_AT_ONCE = 500
+VERSIONS_AT_ONCE = 100
 EXCHANGE_COLUMNS = "id, at, user_text, assistant_text, session, saved"
 Position = tuple[float, int]
 _START: Position = (-1e300, 0)
