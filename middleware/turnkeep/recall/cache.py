@@ -69,7 +69,9 @@ class CachedProfile:
         if asked_at > self.asked_at:
             since = [statement for statement in self.statements if statement.noted >= asked_at]
             merged = {statement.id: statement for statement in [*since, *queued]}
-            self.lines, self.statements = lines, list(merged.values())[:MAX_STATEMENTS]
+            self.statements = list(merged.values())[:MAX_STATEMENTS]
+            # Keeping equal lines lets the next turn find its layout by identity, at no cost.
+            self.lines = self.lines if lines == self.lines else lines
             self.asked_at, self.tried_at = asked_at, max(asked_at, self.tried_at)
 
     def note(self, statement: Statement) -> None:

@@ -27,6 +27,8 @@ from turnkeep.slots import Binding
 CACHED_SCOPES = 2048
 # How long past the deadline an answer is still worth having, for the cache.
 LATENESS = 30.0
+# A refresh that began at once would compete for the interpreter with the request to the model.
+REFRESH_DELAY = 0.01
 
 
 class RecallTimeout(Unavailable, TimeoutError):
@@ -178,6 +180,7 @@ class Lookup:
         return cache
 
     async def _refresh(self) -> None:
+        await anyio.sleep(REFRESH_DELAY)
         source, asked_at = self._source, time.monotonic()
         try:
             reading = source.queued(self.binding, source.settings.recall_timeout)

@@ -48,12 +48,12 @@ class Recaller:
         self._settings = settings
         self._queue = queue
         self._report = report
-        self._in_flight = Chores()
+        self.in_flight = Chores()
         self._layouts: Bounded[Lane, _Layout] = Bounded(CACHED_SCOPES)
         breakers: dict[str, Breaker] = {}
         self._sources = {
             slot.name: Source(
-                settings, queue, self._in_flight, breakers.setdefault(slot.destination, Breaker())
+                settings, queue, self.in_flight, breakers.setdefault(slot.destination, Breaker())
             )
             for slot in slots
         }
@@ -134,7 +134,7 @@ class Recaller:
             source.profiles.pop(lane, None)
 
     def close(self) -> None:
-        self._in_flight.cancel()
+        self.in_flight.cancel()
 
     def _lay_out(self, lookups: list[Lookup], in_view: Callable[[], Container[str]]) -> _Layout:
         shares = [share for lookup in lookups for share in lookup.shares(in_view) if share]
