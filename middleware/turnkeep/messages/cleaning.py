@@ -14,7 +14,7 @@ def without_blocks(messages: Sequence[Any]) -> list[Any]:
     for message in messages:
         if type(message) is dict:
             content = message.get("content")
-            if type(content) is str and "<!--" not in content:
+            if "<!--" not in content if type(content) is str else _is_plain_text(content):
                 kept.append(message)
                 continue
         elif role_of(message) is None:
@@ -39,6 +39,17 @@ def content_without_blocks(content: Any) -> Any:
     if all(old is new for old, new in parts):
         return content
     return [new for old, new in parts if old is new or text_of_part(new) != ""]
+
+
+def _is_plain_text(content: object) -> bool:
+    """A quick test for the commonest list of parts, since it is run on the whole history."""
+    if type(content) is not list:
+        return False
+    for part in content:
+        text = part.get("text") if type(part) is dict else None
+        if type(text) is not str or "<!--" in text:
+            return False
+    return True
 
 
 def _without_blocks_in(holder: Any) -> Any:
