@@ -9,6 +9,7 @@ The workers share one data folder, so any of them can serve any user.
 """
 
 import json
+import logging
 import os
 import secrets
 from collections.abc import AsyncIterator
@@ -18,13 +19,13 @@ from typing import Annotated, Literal
 from fastapi import Depends, FastAPI, HTTPException, Request
 from fastapi.responses import StreamingResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
-from openai import AsyncOpenAI
+from openai import AsyncOpenAI, AsyncStream
 from pydantic import BaseModel, Field
-from starlette.background import BackgroundTask
 
 from turnkeep import Memory
 
 USERS_BY_TOKEN = json.loads(os.environ["CHAT_TOKENS"])
+log = logging.getLogger("uvicorn.error")
 
 
 class Message(BaseModel):
@@ -40,6 +41,7 @@ class Chat(BaseModel):
 async def lifespan(app: FastAPI) -> AsyncIterator[dict]:
     # Leaving the block delivers what is still queued.
     async with Memory() as memory, memory.wrap(AsyncOpenAI()) as client:
+        memory.on("turn.cancelled")(lambda event: log.info("Turn %s abandoned.", event.turn_id))
         yield {"memory": memory, "client": client}
 
 
@@ -55,17 +57,20 @@ User = Annotated[str, Depends(signed_in)]
 app = FastAPI(lifespan=lifespan)
 
 
-@app.post("/chat")
-async def chat(body: Chat, user: User, request: Request) -> StreamingResponse:
+async def reply(body: Chat, user: User, request: Request) -> AsyncIterator[AsyncStream]:
     with request.state.memory.for_user(user):
         stream = await request.state.client.chat.completions.create(
             model="gpt-6.1-terra", messages=body.model_dump()["messages"], stream=True
         )
-    words = (choice.delta.content or "" async for chunk in stream for choice in chunk.choices)
     # If the caller hangs up, closing stops the model and cancels the turn, so nothing is retained.
-    return StreamingResponse(
-        words, media_type="text/plain", background=BackgroundTask(stream.close)
-    )
+    async with stream:
+        yield stream
+
+
+@app.post("/chat")
+async def chat(stream: Annotated[AsyncStream, Depends(reply)]) -> StreamingResponse:
+    words = (choice.delta.content or "" async for chunk in stream for choice in chunk.choices)
+    return StreamingResponse(words, media_type="text/plain")
 
 
 @app.delete("/memory", status_code=204)

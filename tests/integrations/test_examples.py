@@ -97,6 +97,7 @@ def test_the_web_service_under_two_workers(model, tmp_path):
 
         model.gate.clear()
         list(pool.map(hang_up, list(FACTS) * 3))
+        eventually(lambda: log.read_text().count("abandoned") == 6)
         chats = [pool.submit(chat, name, f"I am {name}. Bees or clocks?") for name in [*FACTS] * 3]
         eventually(lambda: len(model.requests) == 14)
         model.gate.set()

@@ -15,6 +15,7 @@ from langchain.agents.structured_output import ToolStrategy
 from langchain_core.tools import tool
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command
 from pydantic import BaseModel
 from pydantic_ai.models.openai import OpenAIChatModel
@@ -287,6 +288,15 @@ async def test_a_langchain_summary_is_not_the_users(scene, memory):
     assert blocks_in(scene.model.bodies[1]) == 0
     del scene.model.requests[1]
     scene.assert_one_turn(calls=2)
+
+
+async def test_a_langchain_agent_as_a_node_of_a_graph(scene, memory):
+    agent = create_agent(ChatOpenAI(model="fake"), middleware=[MemoryMiddleware(memory)])
+    graph = StateGraph(MessagesState).add_node("agent", agent).add_edge(START, "agent").compile()
+    with memory.for_user("ana"):
+        state = await graph.ainvoke({"messages": [user()]})
+    scene.assert_one_turn()
+    assert [message.text for message in state["messages"]] == [QUESTION, ANSWER]
 
 
 async def test_an_answer_that_an_agents_guardrail_rejects_is_not_retained(scene, memory):

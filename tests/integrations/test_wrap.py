@@ -73,6 +73,17 @@ def test_azure(scene, memory):
     scene.assert_one_turn()
 
 
+def test_anthropic_on_vertex(scene, memory):
+    message = {"type": "message", "role": "assistant", "content": [text(ANSWER)]}
+    scene.model.fault = lambda request: Response(message)
+    vertex = anthropic.AnthropicVertex(
+        base_url=scene.model.url, region="here", project_id="hives", access_token="unused"
+    )
+    memory.wrap(vertex, user="ana").messages.create(model="fake", max_tokens=9, messages=[user()])
+    assert scene.model.requests[0].path.endswith("/models/fake:rawPredict")
+    scene.assert_one_turn()
+
+
 def test_wrapping_twice_is_wrapping_once(scene, memory):
     ask(memory.wrap(memory.wrap(openai.OpenAI(), user="bo"), user="ana"))
     scene.assert_one_turn()

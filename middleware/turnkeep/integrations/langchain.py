@@ -76,12 +76,12 @@ class MemoryMiddleware(AgentMiddleware[Any, Any, Any]):
             return run.pause(await handler(run.with_block(request)))
 
     def after_agent(self, state: Any, runtime: Runtime[Any]) -> None:
-        run = _Run(self._adapter, state, runtime)
+        run = _Run(self._adapter, state, runtime, history=2)
         with run.turn:
             run.turn.complete(_answer(state))
 
     async def aafter_agent(self, state: Any, runtime: Runtime[Any]) -> None:
-        run = _Run(self._adapter, state, runtime)
+        run = _Run(self._adapter, state, runtime, history=2)
         async with run.turn:
             run.turn.complete(_answer(state))
 
@@ -105,18 +105,20 @@ class MemoryMiddleware(AgentMiddleware[Any, Any, Any]):
 
 
 class _Run:
-    """The run's turn, as one hook sees it."""
+    """The run's turn, as one hook sees it, with `history` messages from before the question."""
 
-    def __init__(self, adapter: Adapter, state: Any, runtime: object) -> None:
+    def __init__(
+        self, adapter: Adapter, state: Any, runtime: object, history: int = RECENT_MESSAGES
+    ) -> None:
         messages: Sequence[BaseMessage] = state["messages"]
         at = _question_at(messages)
         self._block_is_system = adapter.block_is_system
         self._marker = f"question {at is not None and messages[at].id}"
-        recent = messages[max(0, (at or 0) - RECENT_MESSAGES) :]
-        history = [each for message in recent if (each := _translated(message))]
+        recent = messages[max(0, (at or 0) - history) :]
+        chat = [each for message in recent if (each := _translated(message))]
         if at is not None:
-            history.append(tool_result(self._marker))
-        self.turn: Turn = adapter.turn(adapter.caller(runtime), history)
+            chat.append(tool_result(self._marker))
+        self.turn: Turn = adapter.turn(adapter.caller(runtime), chat)
 
     def with_block(self, request: Request) -> Request:
         if not (block := self.turn.recall.text):
