@@ -4,7 +4,7 @@ Each operation takes a `Memory` first, and has an async form whose name starts w
 """
 
 from turnhooks.steps import awaitable, blocking
-from turnkeep.admin import backlog, checkup, exporting, importing, listing
+from turnkeep.admin import backlog, checkup, exporting, importing, listing, warming
 from turnkeep.admin.backlog import Backlog, QueuedTurn
 from turnkeep.admin.checkup import Check, Checkup
 from turnkeep.admin.exporting import Exported
@@ -28,6 +28,7 @@ __all__ = [
     "aqueue_status",
     "aqueued_turns",
     "aretry",
+    "awarm_up",
     "doctor",
     "drain",
     "drop",
@@ -37,9 +38,11 @@ __all__ = [
     "queue_status",
     "queued_turns",
     "retry",
+    "warm_up",
 ]
 
 doctor, adoctor = blocking(checkup.examine), awaitable(checkup.examine)
+warm_up, awarm_up = blocking(warming.warm_up), awaitable(warming.warm_up)
 list_memories, alist_memories = blocking(listing.memories), awaitable(listing.memories)
 export, aexport = blocking(exporting.export), awaitable(exporting.export)
 import_file, aimport_file = blocking(importing.import_file), awaitable(importing.import_file)

@@ -72,6 +72,14 @@ async def store(provider: Provider, call: Call, exchanges: Sequence[Exchange]) -
     return await provider.capture(call, exchanges)
 
 
+async def catch_up(provider: Provider, call: Call) -> None:
+    """What cannot be indexed now is still stored, so a fault here is only reported."""
+    try:
+        await provider.catch_up(call.report)
+    except Exception as fault:
+        call.report(fault)
+
+
 async def until_confirmed(provider: Provider, call: Call, receipt: str | None) -> None:
     pause = 0.02
     while receipt is not None and not await provider.confirm(call, receipt):

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from turnhooks import loop
-from turnhooks.queue.model import QueuedJob, State
+from turnhooks.queue.model import QueuedJob, State, turn_of
 from turnhooks.queue.tiers import address_of, successor
 from turnhooks.runner import check_timeout
 from turnhooks.steps import Steps, Wait, result_in_thread
@@ -95,7 +95,8 @@ def _known(memory: Memory, ids: Collection[str] | None) -> Steps[set[str] | None
         return None
     if isinstance(ids, str):
         raise UsageError("ids must be a list of turn ids, not one string.")
-    if unknown := set(ids) - {turn.id for turn in (yield from turns(memory))}:
+    known = {turn.id for turn in (yield from turns(memory))}
+    if unknown := set(ids) - known - set(map(turn_of, known)):
         raise NotFound(f"The queue holds no turn {min(unknown)}, so nothing was changed.")
     return set(ids)
 

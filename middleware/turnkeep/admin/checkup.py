@@ -14,7 +14,7 @@ from turnhooks.errors import describe
 from turnhooks.runner import check_timeout
 from turnhooks.steps import Steps, result_of
 from turnkeep.admin import backlog
-from turnkeep.admin.access import store, until_confirmed
+from turnkeep.admin.access import catch_up, store, until_confirmed
 from turnkeep.admin.masking import effective_settings
 from turnkeep.admin.presence import path_of
 from turnkeep.contract import Call, Exchange, Item, Provider, Query
@@ -128,10 +128,7 @@ class _Trial:
         call = self._call()
         await until_confirmed(self._provider, call, await store(self._provider, call, [said]))
         with anyio.move_on_after(self._timeout / 2):
-            try:
-                await self._provider.catch_up(call.report)
-            except Failure as fault:
-                call.report(fault)
+            await catch_up(self._provider, call)
         return f"Stored a memory in {self._provider.name}."
 
     async def _recall(self) -> str:

@@ -14,7 +14,7 @@ import tenacity
 from turnhooks.errors import describe
 from turnhooks.runner import check_timeout
 from turnhooks.steps import Steps, result_in_thread, result_of
-from turnkeep.admin.access import OnProgress, call_for, store, until_confirmed
+from turnkeep.admin.access import OnProgress, call_for, catch_up, store, until_confirmed
 from turnkeep.admin.entries import entries_in
 from turnkeep.admin.json_lines import BadLine
 from turnkeep.admin.records import Entry
@@ -177,13 +177,8 @@ class _Import:
                     self.result.stored -= len(lines)
                     self.result.rejected += [(line, str(error)) for line in lines]
                 self._receipts.pop()
-            # What is left unindexed here is still stored, and the next process indexes it.
             for binding in {each.slot: each for each in self._stage.places}.values():
-                report = call_for(self._memory, binding).report
-                try:
-                    await binding.slot.provider.catch_up(report)
-                except Exception as error:
-                    report(error)
+                await catch_up(binding.slot.provider, call_for(self._memory, binding))
 
     def _advance(self, count: int) -> None:
         self.result.remaining -= count

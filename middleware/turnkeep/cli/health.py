@@ -33,7 +33,7 @@ def eval_(
     file: Annotated[Path, Argument(help="Cases, as JSON Lines.")],
     timeout: Timeout = 3600,
 ) -> None:
-    """Score recall on recorded chats, under users that are erased afterwards."""
+    """Score recall on recorded chats, leaving nothing behind."""
     from turnkeep.evaluation import evaluate, read_cases
 
     cases = read_cases(file)

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from turnkeep.cli.exits import Exit, stop
 from turnkeep.cli.options import Setup, Slot, Whose, Yes, confirm, time_in
-from turnkeep.cli.output import inert, say, show, show_json, show_table
+from turnkeep.cli.output import inert, progress_bar, say, show, show_json, show_table
 
 
 def recall(
@@ -18,8 +18,14 @@ def recall(
     at: Annotated[str | None, Option(metavar="TIME", help="Recall as of this time.")] = None,
 ) -> None:
     """Show the exact block that a turn would get."""
+    from turnkeep import admin
+
     with setup.open(whose, needs_data=True) as memory:
-        found = memory.recall(query, at=time_in(at), **whose.arguments(memory))
+        arguments = whose.arguments(memory) | {"at": time_in(at)}
+        if query:
+            with progress_bar("Loading"):
+                admin.warm_up(memory)
+        found = memory.recall(query, **arguments)
     if setup.as_json:
         show_json({"text": found.text, "degraded": found.degraded, "items": found.items})
     elif found.text:
