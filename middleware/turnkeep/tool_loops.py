@@ -22,7 +22,7 @@ class Paused:
     began: float | None
     asked: list[str]
     recall: Recall
-    asked_to_forget: bool
+    withheld: bool
     question_retained: bool
 
 

@@ -3,7 +3,9 @@
 import dataclasses
 import functools
 import uuid
+import weakref
 from collections.abc import Iterable, Mapping
+from contextvars import ContextVar
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
     from turnkeep.memory import Memory
     from turnkeep.tools import Tools
 
+_innermost: ContextVar["weakref.ref[Turn] | None"] = ContextVar("turnkeep.turn", default=None)
+
 
 class Turn(Occasion, turnhooks.Turn):
     """A reply that asks for tools pauses the turn, and the turn given their results resumes it."""
@@ -32,6 +36,8 @@ class Turn(Occasion, turnhooks.Turn):
     """If set, the block goes in `system` whatever the role, as messages would be stored."""
     calls_are_final = False
     """If set, a reply that asks for tools completes the turn, as their results may never come."""
+    is_model_call = False
+    """If set, and an open turn around this one has the same question, that turn does the work."""
     _question_retained = False
 
     def __init__(
@@ -39,7 +45,7 @@ class Turn(Occasion, turnhooks.Turn):
     ) -> None:
         super().__init__(memory, messages, caller, at)
         self._system: Any | EllipsisType = content_without_blocks(system)
-        self._asked_to_forget = False
+        self._withheld = False
 
     @property
     def system(self) -> Any:
@@ -64,7 +70,7 @@ class Turn(Occasion, turnhooks.Turn):
 
     def withhold(self) -> None:
         """Keep this exchange out of memory, as when it asks for something to be forgotten."""
-        self._asked_to_forget = True
+        self._withheld = True
 
     @property
     def _owner(self) -> Owner:
@@ -77,17 +83,29 @@ class Turn(Occasion, turnhooks.Turn):
         )
         if paused:
             self._resume(paused)
-        if not (paused and (yield from memory.recaller.still_holds(paused.recall))):
+        if outer := self._enclosing_turn():
+            self._recall, self._withheld = outer.recall, True
+        elif not (paused and (yield from memory.recaller.still_holds(paused.recall))):
             yield from self.recall_now(self._seen_session() or conversation.continues)
         role = memory.settings.role
         apart = self.server_keeps_history or (role == "system" and self._system is not ...)
         self._messages = inject(conversation, "" if apart else self._recall.text, role)
         yield from self._fire("turn.started", adopt=True, resumed=bool(paused))
 
+    def _enclosing_turn(self) -> "Turn | None":
+        if not self.is_model_call:
+            _innermost.set(weakref.ref(self))
+            return None
+        outer = (reference := _innermost.get()) and reference()
+        if not outer or outer._left or outer._memory is not self._memory:
+            return None
+        is_same = outer._owner == self._owner and outer._asked[-1:] == self._asked[-1:]
+        return outer if is_same else None
+
     def _resume(self, paused: Paused) -> None:
         self.id, self.at, self._began = paused.turn_id, paused.at, paused.began
         self._asked = paused.asked + [text for text in self._asked if text not in paused.asked]
-        self._recall, self._asked_to_forget = paused.recall, paused.asked_to_forget
+        self._recall, self._withheld = paused.recall, paused.withheld
         self._question_retained = paused.question_retained
 
     def _seen_session(self) -> bool:
@@ -117,7 +135,7 @@ class Turn(Occasion, turnhooks.Turn):
             self.report(UnreadableReply(message + "words were kept. Pass its text."), "retain")
         if self._conversation.results:
             self._memory.tool_loops.end(self._owner, self._conversation.results, self.id)
-        jobs = [] if self._asked_to_forget else self._jobs_for_reply(read.text)
+        jobs = [] if self._withheld else self._jobs_for_reply(read.text)
         self._completed_with(read.text, jobs)
 
     def _exchange(
@@ -137,7 +155,7 @@ class Turn(Occasion, turnhooks.Turn):
             self._began,
             self._asked,
             self._recall,
-            self._asked_to_forget,
+            self._withheld,
             final or self._question_retained,
         )
         self._memory.tool_loops.pause(self._owner, reply.calls, paused)

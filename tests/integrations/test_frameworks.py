@@ -82,9 +82,9 @@ class PydanticAI:
 
 
 class LangChain:
-    def __init__(self, memory, tools=False, output=None, approval=False, others=()):
+    def __init__(self, memory, tools=False, output=None, approval=False, others=(), **clients):
         self.agent = create_agent(
-            ChatOpenAI(model="fake"),
+            ChatOpenAI(model="fake", **clients),
             [tool(prices)],
             system_prompt=SYSTEM,
             response_format=output and ToolStrategy(output),
@@ -346,6 +346,27 @@ async def test_the_agents_sdk_takes_a_wrapped_client(scene, memory):
     async for _ in agents.Runner.run_streamed(agent, QUESTION).stream_events():
         pass
     scene.assert_one_turn(calls=2)
+
+
+async def test_a_wrapped_client_under_an_adapter_adds_no_second_turn(scene, memory, framework):
+    client = memory.wrap(openai.AsyncOpenAI(), user="ana")
+    app = framework(memory)
+    if framework is PydanticAI:
+        app.agent.model = OpenAIChatModel("fake", provider=OpenAIProvider(openai_client=client))
+    elif framework is OpenAIAgents:
+        app.agent.model = agents.OpenAIResponsesModel("fake", client)
+    else:
+        app = framework(memory, root_async_client=client, async_client=client.chat.completions)
+    scene.model.script += [ToolCall("prices")] * 2
+    await app.ask()
+    scene.assert_one_turn(calls=3)
+
+
+def test_a_wrapped_client_inside_a_turn_adds_no_second_one(scene, memory):
+    client = memory.wrap(openai.OpenAI(), user="ana")
+    with memory.turn([user()], user="ana") as turn:
+        turn.complete(client.chat.completions.create(model="fake", messages=turn.messages))
+    scene.assert_one_turn()
 
 
 def test_langchain_takes_a_wrapped_client(scene, memory):

@@ -23,6 +23,7 @@ class Api:
         system = _listed(body.get(self.system) or "") if self.system else ...
         turn = Turn(memory, _listed(body[self.history]), caller, None, system)
         turn.server_keeps_history = self is _RESPONSES and any(map(body.get, _SERVER_HISTORY))
+        turn.is_model_call = True
         turn.calls_are_final = _forces_one_tool(body)
         return turn
 
