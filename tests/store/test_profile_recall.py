@@ -47,6 +47,11 @@ def test_profile_and_matches_repeat_nothing(open_ana):
     assert "violin" not in block
 
 
+def test_a_message_made_only_of_facts_stays_in_the_profile(open_ana):
+    items = open_ana().say(f"{ALLERGY} {GHENT}").recall("peanuts").items
+    assert [(item.kind, item.text) for item in items] == [("profile", ALLERGY), ("profile", GHENT)]
+
+
 def test_a_tight_budget_keeps_safety_and_the_best_match(open_ana):
     likes = [f"I love album number {number}." for number in range(40)]
     ana = open_ana(memory={"max_tokens": 100}).say(ALLERGY, *likes, *UNRELATED)

@@ -56,7 +56,7 @@ class _Chosen:
         limit, misfits = size_for_first, 0
         for item, facts in candidates:
             key = wording(item.text)
-            if key in self._stated:
+            if key in self._stated or self._adds_nothing(key, facts):
                 continue
             repeated = [fact for fact in facts if fact in self.items]
             grown = self._size + size_of(item) - sum(size_of(self.items[fact]) for fact in repeated)
@@ -67,6 +67,11 @@ class _Chosen:
             elif (misfits := misfits + 1) > _MISFITS:
                 return
             limit = size
+
+    def _adds_nothing(self, text: str, facts: Sequence[str]) -> bool:
+        """Whether a message is made up of facts that are already here."""
+        known = [fact for fact in facts if fact in self._stated]
+        return bool(known) and sum(len(fact) + len(". ") for fact in known) >= len(text)
 
     def _put(self, key: str, item: Item, in_place_of: Sequence[str]) -> None:
         if not in_place_of:
