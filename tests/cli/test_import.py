@@ -74,6 +74,11 @@ BAD = {
     "blank user": (lines(CHAT | {"user": " "}), "blank"),
     "unknown role": (lines([ASKED, {"role": "bot", "content": "Hi"}]), 'message 2: "role"'),
     "no content": (lines([{"role": "user", "text": "Hi"}]), '"content" must be'),
+    "whose reply": (
+        lines(ASKED | {"user": "ana"}, ASKED | {"user": "bo"}, ANSWERED),
+        "Line 3: several users await",
+    ),
+    "old Mac": (lines(*CHATS).replace(b"\n", b"\r"), "line feed"),
     "cut short": (lines(HEADER, NOTE), "cut short"),
     "no header": (lines(NOTE), '"header"'),
     "newer": (lines(HEADER | {"version": 2}, END), "Upgrade turnkeep"),
@@ -122,6 +127,18 @@ def test_a_longer_copy_of_a_chat_adds_only_its_end():
     turnkeep("import", "-", "-u", "ana", input=lines([again, ANSWERED] * 2))
     done = as_json("import", "-", "-u", "ana", input=lines([again, ANSWERED] * 3))
     assert (done["already_there"], done["stored"]) == (2, 1)
+
+
+def test_a_chat_is_recognised_in_another_time_zone():
+    turnkeep("import", "-", "-u", "ana", input=lines(CHAT))
+    shifted = dated("at", "2025-05-08T19:26:00+05:30")
+    assert as_json("import", "-", "-u", "ana", input=shifted)["already_there"] == 1
+
+
+def test_a_message_that_names_its_own_user_stays_theirs():
+    chat = {"user": "ana", "messages": [ASKED | {"user": "bo"}, ANSWERED]}
+    turnkeep("import", "-", input=lines(chat))
+    assert [(r["owner"], r["assistant"]) for r in exported("--all")] == [("bo", "Nice.")]
 
 
 def days(count):

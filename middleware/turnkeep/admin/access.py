@@ -8,8 +8,8 @@ import anyio
 
 from turnhooks.reporting import Origin
 from turnhooks.steps import Steps, result_of
-from turnkeep.contract import Call, Exchange, Provider
-from turnkeep.errors import UsageError
+from turnkeep.contract import Call, Exchange, Item, Provider
+from turnkeep.errors import Unsupported, UsageError
 from turnkeep.identity import Caller
 from turnkeep.memory import Memory
 from turnkeep.slots import Binding, NamedSlot, TurnContext
@@ -63,6 +63,20 @@ def next_page(source: AsyncIterator[T]) -> Steps[list[T]]:
 
 async def collect(source: AsyncIterator[T]) -> list[T]:
     return [value async for value in source]
+
+
+async def holdings(provider: Provider, call: Call) -> AsyncIterator[Exchange | Item]:
+    """What was said, or the provider's own memories if it does not keep that."""
+    started = False
+    try:
+        async for exchange in provider.exchanges(call):
+            started = True
+            yield exchange
+    except Unsupported:
+        if started:
+            raise
+        async for item in provider.items(call):
+            yield item
 
 
 async def store(provider: Provider, call: Call, exchanges: Sequence[Exchange]) -> str | None:

@@ -11,7 +11,15 @@ from typing import IO
 from turnhooks.queue import Lane
 from turnhooks.steps import Steps, result_in_thread, result_of
 from turnkeep.admin import json_lines
-from turnkeep.admin.access import OnProgress, bindings_of, call_for, collect, next_page, slots_of
+from turnkeep.admin.access import (
+    OnProgress,
+    bindings_of,
+    call_for,
+    collect,
+    holdings,
+    next_page,
+    slots_of,
+)
 from turnkeep.admin.records import HEADER, record_of
 from turnkeep.capture import exchange_in, scope_in
 from turnkeep.contract import Call, Exchange, Item, Provider
@@ -106,19 +114,14 @@ async def _contents(
     provider: Provider, call: Call, queued: list[Exchange]
 ) -> AsyncIterator[Exchange | Item]:
     seen: set[str | None] = set()
-    if provider.can("exchanges"):
-        async for exchange in provider.exchanges(call):
-            seen.add(exchange.id)
-            yield exchange
-        if call.scope.value == NOBODY and provider.can("items"):
-            # What other tools put in a shared bank came from no exchange of ours.
-            async for item in provider.items(call):
-                if item.source and item.source not in seen:
-                    yield item
-    else:
+    async for held in holdings(provider, call):
+        seen.add(held.source if isinstance(held, Item) else held.id)
+        yield held
+    if call.scope.value == NOBODY and provider.can("items"):
+        # What other tools put in a shared bank came from no exchange of ours.
         async for item in provider.items(call):
-            seen.add(item.source)
-            yield item
+            if item.source and item.source not in seen:
+                yield item
     for exchange in queued:
         if exchange.id not in seen:
             seen.add(exchange.id)

@@ -14,14 +14,14 @@ import tenacity
 from turnhooks.errors import describe
 from turnhooks.runner import check_timeout
 from turnhooks.steps import Steps, result_in_thread, result_of
-from turnkeep.admin.access import OnProgress, call_for, catch_up, store, until_confirmed
+from turnkeep.admin.access import OnProgress, call_for, catch_up, holdings, store, until_confirmed
 from turnkeep.admin.entries import entries_in
 from turnkeep.admin.json_lines import BadLine
 from turnkeep.admin.records import Entry
 from turnkeep.admin.routing import Router
 from turnkeep.admin.staging import Stage
-from turnkeep.contract import Call, Exchange, Provider
-from turnkeep.errors import AccessDenied, Rejected, Unavailable, UsageError
+from turnkeep.contract import Call, Exchange, Item, Provider
+from turnkeep.errors import AccessDenied, Rejected, Unavailable, Unsupported, UsageError
 from turnkeep.identity import Context, User
 from turnkeep.memory import Memory
 from turnkeep.scrubbing import MAX_CHARACTERS, scrub
@@ -226,7 +226,12 @@ _store = _patiently(store)
 @_patiently
 async def _held(provider: Provider, call: Call) -> tuple[set[str | None], set[str]]:
     """The ids that a scope already holds, and its texts where it keeps no exchanges."""
-    if provider.can("exchanges"):
-        return {said.id async for said in provider.exchanges(call)}, set()
-    items = [item async for item in provider.items(call)] if provider.can("items") else []
-    return {id for item in items for id in (item.id, item.source)}, {item.text for item in items}
+    ids: set[str | None] = set()
+    texts = set()
+    with contextlib.suppress(Unsupported):
+        async for held in holdings(provider, call):
+            ids.add(held.id)
+            if isinstance(held, Item):
+                ids.add(held.source)
+                texts.add(held.text)
+    return ids, texts

@@ -57,6 +57,8 @@ def _parsed(text: str, number: int) -> Any:
         return json.loads(text)
     except json.JSONDecodeError as error:
         problem = f"this is not JSON ({error.msg}, column {error.colno})."
+        if error.msg == "Extra data":
+            problem += " End each value with a line feed."
         raise BadLine(number + error.lineno - 1, problem) from None
     except (RecursionError, ValueError):
         raise BadLine(number, "this is nested too deeply, or holds too long a number.") from None

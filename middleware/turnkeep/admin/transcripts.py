@@ -30,6 +30,8 @@ class Transcripts:
     def __init__(self) -> None:
         # Messages that come one to a line may interleave several conversations.
         self._open: dict[tuple[Identity | None, str | None], Entry] = {}
+        self._last_speaker: dict[str | None, Identity | None] = {}
+        self._unanswered: dict[str | None, set[Identity | None]] = {}
         self._repeats: Counter[int] = Counter()
 
     def read(self, line: int, value: Any) -> Iterator[Entry]:
@@ -46,9 +48,9 @@ class Transcripts:
             yield from self._conversation(line, whole)
 
     def finish(self) -> Iterator[Entry]:
-        while self._open:
-            yield self._identified(self._open.pop(next(iter(self._open))))
-        self._repeats.clear()
+        yield from map(self._identified, self._open.values())
+        for state in (self._open, self._last_speaker, self._unanswered, self._repeats):
+            state.clear()
 
     def _conversation(self, line: int, conversation: Any) -> Iterator[Entry]:
         if not _is_conversation(conversation):
@@ -72,13 +74,17 @@ class Transcripts:
         if "content" not in message or not isinstance(message["content"], str | list | None):
             raise ValueError('"content" must be text, or a list of parts')
         text = text_of(message["content"])
-        owner = setting.owner or owner_of(_first(message, _USER_KEYS))
-        session = setting.session or session_of(_first(message, _SESSION_KEYS))
+        owner = owner_of(_first(message, _USER_KEYS))
+        session = session_of(_first(message, _SESSION_KEYS)) or setting.session
         at = moment_of(_first(message, _TIME_KEYS))
+        unanswered = self._unanswered.setdefault(session, set())
+        if role == "user":
+            owner = self._last_speaker[session] = owner or setting.owner
+            unanswered.add(owner)
+        else:
+            owner = owner or self._addressee(session, setting.owner)
+            unanswered.discard(owner)
         key = owner, session
-        if role == "assistant" and owner is None:
-            # A log often names the user only on their own messages.
-            key = next((each for each in reversed(self._open) if each[1] == session), key)
         last = self._open.pop(key, None)
         if role == "assistant" and last:
             reply = "\n".join(filter(None, (last.assistant, text)))
@@ -90,9 +96,16 @@ class Transcripts:
         at = at or (last and last.at) or setting.at
         self._open[key] = Entry(line, "", owner, at, *halves, session)
 
+    def _addressee(self, session: str | None, default: Identity | None) -> Identity | None:
+        """A log often names the user only on their own messages."""
+        unanswered = self._unanswered[session]
+        if len(unanswered) > 1:
+            raise ValueError('several users await a reply, so this one needs a "user"')
+        return next(iter(unanswered), self._last_speaker.get(session, default))
+
     def _identified(self, entry: Entry) -> Entry:
         """The id comes from what was said and when, so a longer copy adds only its end."""
-        said = entry.session, entry.at and entry.at.isoformat(), entry.user, entry.assistant
+        said = entry.session, entry.at and entry.at.timestamp(), entry.user, entry.assistant
         fingerprint = hash((entry.owner, said))
         self._repeats[fingerprint] += 1
         return replace(entry, id=stable_id(*said, self._repeats[fingerprint]))
