@@ -39,7 +39,11 @@ class PostgresConnection:
         return self.raw.execute(_psycopg_style(sql), parameters)
 
     def executemany(self, sql: str, parameters: Iterable[Sequence[Any]], /) -> None:
-        self.raw.cursor().executemany(_psycopg_style(sql), parameters)
+        match rows := list(parameters):
+            case [only]:  # A pipeline would cost more than it saves.
+                self.execute(sql, only)
+            case [_, *_]:
+                self.raw.cursor().executemany(_psycopg_style(sql), rows)
 
 
 class _Pool:

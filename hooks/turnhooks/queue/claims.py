@@ -1,27 +1,23 @@
 """Which worker has which lane, and what it should send next."""
 
-import itertools
-import math
 import time
 import uuid
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from turnhooks.database import Connection
+from turnhooks.queue import batching
 from turnhooks.queue.model import Batch, Lane, State
-from turnhooks.queue.storage import IN_LANE, JOB_COLUMNS, Storage, job_from, lock_lane, marks
+from turnhooks.queue.storage import IN_LANE, Storage, lock_lanes, marks
 
 LEASE = 10.0
-MAX_BATCH_BYTES = 500_000
 # How long workers keep off a lane after a forget has asked for it.
 _RIGHT_OF_WAY = 1.0
 # Short, since closing and forking wait for it. The worker tries again.
 _SETTLE_WAIT = 2.0
 
 
-@dataclass(frozen=True, slots=True)
-class Outcome:
+class Outcome(NamedTuple):
     """What becomes of a batch. `due` and `hold` say when it is next looked at."""
 
     state: State | Literal["done", "split"]
@@ -64,31 +60,41 @@ class Claims:
         if not (finished or renewed or any(map(self._has_work, wants))):
             return []
         with self._database.write(_SETTLE_WAIT) as connection:
-            for lane in sorted({*finished, *renewed}):
-                # If another has taken the lane since our lease lapsed, it repeats the work.
-                if self._lease(connection, lane, owner, take=False) and lane in finished:
-                    for batch, outcome in finished[lane]:
-                        _record(connection, batch, outcome)
-                    _free(connection, lane)
+            if held := sorted({*finished, *renewed}):
+                # If another has taken a lane since our lease lapsed, it repeats the work.
+                self._lease(connection, held, owner, take=False)
+                ours = [lane for lane in _owned(connection, held, owner) if lane in finished]
+                _record(connection, [each for lane in ours for each in finished[lane]])
+                _free(connection, ours)
             return [batch for want in wants for batch in self._claim(connection, owner, want)]
 
     def acquire(self, lane: Lane, owner: str, only_ask: bool = False) -> bool:
         """Take a lane if no one has it. Otherwise keep workers off, or it might never be free."""
         with self._database.write() as connection:
-            lock_lane(connection, lane)
-            taken = not only_ask and self._lease(connection, lane, owner)
-            wanted = "0" if taken else f"{self._clock} + {_RIGHT_OF_WAY}"
+            lock_lanes(connection, [lane])
+            unsettled = connection.execute(
+                f"SELECT 1 FROM lanes WHERE {IN_LANE} AND unsettled > {self._clock}", lane
+            ).fetchall()
+            if not (only_ask or unsettled):
+                self._lease(connection, [lane], owner)
+            taken = bool(_owned(connection, [lane], owner))
+            wanted = "0" if taken or unsettled else f"{self._clock} + {_RIGHT_OF_WAY}"
             connection.execute(f"UPDATE lanes SET wanted = {wanted} WHERE {IN_LANE}", lane)
             return taken
+
+    def cut_off(self, lanes: Collection[Lane]) -> None:
+        """Make forgets wait as they would for a dead worker: an abandoned request may yet land."""
+        with self._database.write(_SETTLE_WAIT) as connection:
+            connection.executemany(
+                f"UPDATE lanes SET unsettled = {self._clock} + {LEASE} WHERE {IN_LANE}",
+                sorted(lanes),
+            )
 
     def following(self, batch: Batch) -> Batch | None:
         """The next pending work behind a batch whose lane we hold."""
         with self._database.write() as connection:
-            lock_lane(connection, batch.lane)
-            last = connection.execute(
-                f"SELECT seq FROM jobs WHERE {IN_LANE} AND id = ?", (*batch.lane, batch.jobs[-1].id)
-            ).fetchone()
-            return _batch(connection, batch.lane, "pending", 1, last[0]) if last else None
+            lock_lanes(connection, [batch.lane])
+            return batching.after(connection, batch)
 
     def hurry(self, destinations: Collection[str], states: Sequence[State]) -> None:
         """Cancel our own backoff, though not a wait that the service asked for."""
@@ -104,13 +110,13 @@ class Claims:
             return
         with self._database.write() as connection:
             locking = f"{resting} {self._storage.dialect.skip_locked}"
-            for lane in itertools.starmap(Lane, connection.execute(locking, parameters).fetchall()):
-                connection.execute(
-                    f"""UPDATE jobs SET due = hold
-                    WHERE {IN_LANE} AND state IN ({marks(states)}) AND due > hold""",
-                    (*lane, *states),
-                )
-                _free(connection, lane)
+            lanes = [Lane(*row) for row in connection.execute(locking, parameters).fetchall()]
+            connection.executemany(
+                f"""UPDATE jobs SET due = hold
+                WHERE {IN_LANE} AND state IN ({marks(states)}) AND due > hold""",
+                [(*lane, *states) for lane in lanes],
+            )
+            _free(connection, lanes)
 
     def backlog(
         self, destinations: Collection[str], states: Sequence[State], before: float, limit: int
@@ -140,92 +146,66 @@ class Claims:
     def _has_work(self, want: Want) -> bool:
         return bool(self._storage.select(self._due_lanes, (want.destination, time.time(), 1)))
 
-    def _claim(self, connection: Connection, owner: str, want: Want) -> Iterator[Batch]:
-        now = time.time()
+    def _claim(self, connection: Connection, owner: str, want: Want) -> list[Batch]:
         locking = f"{self._due_lanes} {self._storage.dialect.skip_locked}"
-        rows = connection.execute(locking, (want.destination, now, want.lanes)).fetchall()
-        for lane in itertools.starmap(Lane, rows):
-            due, state = min(_heads(connection, lane), default=(math.inf, "pending"))
-            if due <= now and (batch := _batch(connection, lane, state, want.max_batch)):
-                self._lease(connection, lane, owner)
-                yield batch
-            else:
-                _free(connection, lane)
+        rows = connection.execute(locking, (want.destination, time.time(), want.lanes)).fetchall()
+        if not (lanes := {Lane(*row) for row in rows}):
+            return []
+        batches = batching.due(connection, self._storage, lanes, want.max_batch)
+        taken = {batch.lane for batch in batches}
+        self._lease(connection, taken, owner)
+        _free(connection, lanes - taken)
+        return batches
 
-    def _lease(self, connection: Connection, lane: Lane, owner: str, take: bool = True) -> bool:
+    def _lease(
+        self, connection: Connection, lanes: Collection[Lane], owner: str, take: bool = True
+    ) -> None:
         or_free = f"OR lease < {self._clock}" if take else ""
-        leased = connection.execute(
+        connection.executemany(
             f"""UPDATE lanes SET owner = ?, lease = {self._clock} + {LEASE}
             WHERE {IN_LANE} AND (owner = ? {or_free})""",
-            (owner, *lane, owner),
+            [(owner, *lane, owner) for lane in lanes],
         )
-        return leased.rowcount > 0
 
 
-def _heads(connection: Connection, lane: Lane) -> list[tuple[float, State]]:
-    """When the oldest pending job and the oldest accepted one are due."""
-    oldest = f"""SELECT CASE WHEN due > created THEN due ELSE created END AS due, state FROM jobs
-        WHERE {IN_LANE} AND state = ? ORDER BY seq LIMIT 1"""
+def _owned(connection: Connection, lanes: Collection[Lane], owner: str) -> list[Lane]:
     rows = connection.execute(
-        f"SELECT * FROM ({oldest}) AS a UNION ALL SELECT * FROM ({oldest}) AS b",
-        (*lane, "pending", *lane, "accepted"),
-    ).fetchall()
-    return [(due, state) for due, state in rows]
-
-
-def _batch(
-    connection: Connection, lane: Lane, state: State, max_batch: int, after: int = 0
-) -> Batch | None:
-    in_order = f"FROM jobs WHERE {IN_LANE} AND state = ? AND seq > ?"
-    where = (*lane, state, after)
-    candidates = connection.execute(
-        f"""SELECT batch, batch_size, attempts, receipt, seq, length(body) {in_order}
-        ORDER BY seq LIMIT ?""",
-        (*where, max_batch),
-    ).fetchall()
-    if not candidates:
-        return None
-    batch_id, size, attempts, receipt = candidates[0][:4]
-    if batch_id is None:
-        fresh = list(itertools.takewhile(lambda row: row[0] is None, candidates))
-        totals = itertools.accumulate(row[5] for row in fresh)
-        batch_id, size = str(uuid.uuid4()), max(1, sum(n <= MAX_BATCH_BYTES for n in totals))
-        members = [row[4] for row in fresh[:size]]
-        connection.execute(
-            f"UPDATE jobs SET batch = ?, batch_size = ? WHERE seq IN ({marks(members)})",
-            (batch_id, size, *members),
-        )
-    rows = connection.execute(
-        f"SELECT {JOB_COLUMNS} {in_order} AND batch = ? ORDER BY seq LIMIT ?",
-        (*where, batch_id, size),
-    ).fetchall()
-    return Batch(batch_id, lane, [job_from(row) for row in rows], attempts, receipt)
-
-
-def _record(connection: Connection, batch: Batch, outcome: Outcome) -> None:
-    ids = [job.id for job in batch.jobs]
-    members, where = f"{IN_LANE} AND id IN ({marks(ids)})", (*batch.lane, *ids)
-    if outcome.state == "done":
-        connection.execute(f"DELETE FROM jobs WHERE {members}", where)
-    elif outcome.state == "split":
-        connection.executemany(
-            f"""UPDATE jobs SET state = 'pending', batch = ?, batch_size = 1, receipt = NULL,
-            attempts = 0, due = 0, hold = 0 WHERE {IN_LANE} AND id = ?""",
-            [(str(uuid.uuid4()), *batch.lane, id) for id in ids],
-        )
-    else:
-        changes = (outcome.attempts, outcome.receipt, outcome.due, outcome.hold, outcome.error)
-        connection.execute(
-            f"""UPDATE jobs SET state = ?, attempts = ?, receipt = ?, due = ?, hold = ?, error = ?
-            WHERE {members}""",
-            (outcome.state, *changes, *where),
-        )
-
-
-def _free(connection: Connection, lane: Lane) -> None:
-    due = min((due for due, _ in _heads(connection, lane)), default=None)
-    connection.execute(
-        f"UPDATE lanes SET due = ?, owner = NULL, lease = 0 WHERE {IN_LANE}", (due, *lane)
+        f"SELECT destination, key FROM lanes WHERE key IN ({marks(lanes)}) AND owner = ?",
+        (*(lane.key for lane in lanes), owner),
     )
-    if due is None:
-        connection.execute(f"DELETE FROM lanes WHERE {IN_LANE} AND revision = 0", lane)
+    return [Lane(*row) for row in rows.fetchall()]
+
+
+def _record(connection: Connection, outcomes: Outcomes) -> None:
+    done, changed = [], []
+    for batch, outcome in outcomes:
+        for job in batch.jobs:
+            if outcome.state == "done":
+                done.append((*job.lane, job.id))
+            else:
+                split = outcome.state == "split"
+                place = ("pending", str(uuid.uuid4())) if split else (outcome.state, batch.id)
+                changed.append((*place, *outcome[1:], *job.lane, job.id))
+    connection.executemany(
+        f"""UPDATE jobs SET state = ?, batch = ?, attempts = ?, receipt = ?, due = ?, hold = ?,
+        error = ? WHERE {IN_LANE} AND id = ?""",
+        changed,
+    )
+    connection.executemany(f"DELETE FROM jobs WHERE {IN_LANE} AND id = ?", done)
+
+
+def _free(connection: Connection, lanes: Collection[Lane]) -> None:
+    oldest = f"""SELECT {batching.DUE} AS due FROM jobs
+        WHERE {IN_LANE} AND state = ? ORDER BY seq LIMIT 1"""
+    connection.executemany(
+        f"""UPDATE lanes SET owner = NULL, lease = 0, due = (
+            SELECT min(due) FROM (
+                SELECT due FROM ({oldest}) AS a UNION ALL SELECT due FROM ({oldest}) AS b
+            ) AS heads
+        ) WHERE {IN_LANE}""",
+        [(*lane, "pending", *lane, "accepted", *lane) for lane in lanes],
+    )
+    connection.executemany(
+        f"DELETE FROM lanes WHERE {IN_LANE} AND due IS NULL AND revision = 0 AND unsettled < ?",
+        [(*lane, time.time()) for lane in lanes],
+    )

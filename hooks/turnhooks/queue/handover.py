@@ -41,7 +41,8 @@ def _drop_erased(tier: "Tier", batch: Batch) -> Outcome | None:
     tier.mark(batch.lane)
     for above in tier.above:
         with contextlib.suppress(Failure):  # A full or locked disk can usually be read.
-            erased = above.storage.erased_at(batch.lane, BRIEFLY)
+            standing = above.storage.standings([batch.lane], BRIEFLY).get(batch.lane)
+            erased = standing.erased if standing else 0.0
             if stale := [job.id for job in batch.jobs if job.said <= erased]:
                 tier.storage.purge(batch.lane, stale)
                 return Outcome(batch.state, receipt=batch.receipt)

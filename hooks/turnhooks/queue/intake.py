@@ -1,63 +1,72 @@
-"""Finding a tier that will take a turn, when the first choice is slow or broken."""
+"""Finding a tier that will take a turn, when the first choice is remote, slow or broken."""
 
 import contextlib
 from collections.abc import Sequence
-
-import anyio
+from typing import NamedTuple
 
 from turnhooks import loop
-from turnhooks.database import Busy
 from turnhooks.errors import Failure, Unavailable, describe
-from turnhooks.queue.model import Batch, Job, QueueFull
-from turnhooks.queue.tier import Tier
+from turnhooks.queue.model import Batch, Job, Lane, QueueFull
+from turnhooks.queue.tier import PATIENCE, Tier
 from turnhooks.queue.tiers import Tiers
 
-# How long a turn waits for the queue's lock: first in its own thread, then in one of ours.
-INSTANT = 0.002
-PATIENCE = 1.0
+
+class Arrival(NamedTuple):
+    """Jobs that are committed together, and the batch that they have already gone out in."""
+
+    jobs: Sequence[Job]
+    sent: Batch | None
 
 
-async def admit(tiers: Tiers, jobs: Sequence[Job], sent: Batch | None) -> Failure | None:
-    """Commit jobs to the best tier that will have them. Returns what should be reported."""
+async def admit(tiers: Tiers, arrivals: list[Arrival]) -> list[Failure | None]:
+    """Commit each to the best tier that will have it. Returns what should be reported for each."""
+    held = await _held_on_disk(tiers, {job.lane for each in arrivals for job in each.jobs})
+    groups: dict[tuple[bool, str | None], list[int]] = {}
+    for n, (jobs, sent) in enumerate(arrivals):
+        follows = any(job.lane in held for job in jobs)
+        groups.setdefault((follows, sent.id if sent else None), []).append(n)
+    faults: dict[int, Failure | None] = {}
+    for (follows, _), members in groups.items():
+        choices = [tier for tier in tiers if not (follows and tier.remote and tier.healthy)][::-1]
+        jobs = [job for n in members for job in arrivals[n].jobs]
+        kept, fault = await _place(choices, Arrival(jobs, arrivals[members[0]].sent))
+        for n in members:
+            # One turn that is too large, or malformed, must not cost the others their place.
+            alone = not kept and len(members) > 1
+            faults[n] = (await _place(choices, arrivals[n]))[1] if alone else fault
+    return [faults[n] for n in range(len(arrivals))]
+
+
+async def _place(choices: Sequence[Tier], arrival: Arrival) -> tuple[bool, Failure | None]:
     fault: Exception | None = None
-    fate = "It was not kept."
-    for tier in reversed(list(tiers)):
-        if tier.remote and tier.healthy and await _held_on_disk(tiers, jobs):
-            continue
+    for tier in choices:
         try:
-            await _put(tier, jobs, sent)
+            await tier.ask(tier.storage.put, *arrival)
         except QueueFull as error:
-            return error
+            return False, error
+        except Failure as error:
+            fault = error
         except Exception as error:
-            # Anything but a Failure is this turn's own fault, and says nothing of the tier.
-            fault, tier.healthy = error, tier.healthy and not isinstance(error, Failure)
+            return False, _unusual(error, "It was not kept.")
         else:
+            tier.healthy = True
             tier.notify()
-            fate = "It is held on disk." if tier is tiers.disk else "It is delivered from memory."
-            break
-    if fault is None:
-        return None
+            fate = "It is delivered from memory." if tier.markers else "It is held on disk."
+            return True, _unusual(fault, fate) if fault else None
+    return False, _unusual(fault, "It was not kept.") if fault else None
+
+
+def _unusual(fault: Exception, fate: str) -> Failure:
     failure = Unavailable(f"A turn could not be queued as usual. {describe(fault)} {fate}")
     failure.__cause__ = fault
     return failure
 
 
-async def _put(tier: Tier, jobs: Sequence[Job], sent: Batch | None) -> None:
-    # Once a tier has failed, turns stop waiting for it until it is seen to work again.
-    if tier.remote and not tier.healthy:
-        raise Unavailable("The queue's database is down.")
-    with anyio.move_on_after(PATIENCE * 2):
-        await loop.in_thread(tier.storage.put, jobs, sent, PATIENCE if tier.healthy else INSTANT)
-        tier.healthy = True
-        return
-    raise Busy("The queue did not answer in time.")
-
-
-async def _held_on_disk(tiers: Tiers, jobs: Sequence[Job]) -> bool:
-    """Whether earlier jobs of these lanes are yet to move up, and so must be followed."""
+async def _held_on_disk(tiers: Tiers, lanes: set[Lane]) -> set[Lane]:
+    """The lanes whose earlier jobs are yet to move up, and so must be followed."""
     disk = tiers.disk.storage
-    with contextlib.suppress(Failure):
-        return disk.database.exists() and await loop.in_thread(
-            lambda: any(disk.unconfirmed(job.lane, 1, PATIENCE) for job in jobs)
-        )
-    return False
+    with contextlib.suppress(Exception):  # The attempt to commit reports it.
+        if tiers.shared and disk.database.exists():
+            standings = await loop.in_thread(disk.standings, lanes, PATIENCE)
+            return {lane for lane, standing in standings.items() if standing.has_jobs}
+    return set()

@@ -1,11 +1,11 @@
 """The queue as the rest of the library uses it."""
 
 import contextlib
+import functools
 import time
-from collections.abc import AsyncIterator, Callable, Collection, Iterator, Sequence
+from collections.abc import AsyncIterator, Collection, Iterator, Sequence
 from concurrent.futures import Future
 from pathlib import Path
-from typing import TypeVar
 
 import anyio
 
@@ -17,17 +17,16 @@ from turnhooks.extras import import_extra
 from turnhooks.process import PerProcess
 from turnhooks.queue import gauges
 from turnhooks.queue.erasure import Erasure
-from turnhooks.queue.intake import INSTANT, PATIENCE, admit
+from turnhooks.queue.gathering import Gatherer
+from turnhooks.queue.intake import Arrival, admit
 from turnhooks.queue.model import Batch, Consumer, Job, Lane, QueuedJob, State, Tally, turn_of
 from turnhooks.queue.schema import POSTGRES
 from turnhooks.queue.storage import Storage
-from turnhooks.queue.tier import Tier
+from turnhooks.queue.tier import INSTANT, PATIENCE, Tier
 from turnhooks.queue.tiers import MAX_BYTES, Tiers, successor
+from turnhooks.queue.views import Glance, View, view, view_patiently
 from turnhooks.reporting import Origin, Reporter
 from turnhooks.steps import Steps, result_of
-
-T = TypeVar("T")
-U = TypeVar("U")
 
 _ROUNDS_AT_CLOSE = 3
 
@@ -43,6 +42,10 @@ class Queue:
         self._closed = False
         shared = _shared_storage(database_url) if database_url else None
         self._tiers = PerProcess(lambda: Tiers(shared, data_dir, self.consumers, report))
+        self._arrivals = PerProcess(lambda: Gatherer(functools.partial(admit, self._tiers.get())))
+        self._glances = PerProcess(
+            lambda: Gatherer(functools.partial(view_patiently, self._tiers.get()))
+        )
 
     def start(self) -> None:
         """Begin delivering, including whatever earlier processes left."""
@@ -63,27 +66,22 @@ class Queue:
                 tiers.disk.healthy = True
                 tiers.disk.notify()
                 return None
-        return self._chores.start(self._put_patiently(tiers, jobs, sent))
+        return self._chores.start(self._put_patiently(Arrival(jobs, sent)))
 
     def revision(self, lane: Lane, timeout: float) -> Steps[int]:
         """A number that changes whenever any process erases something in the lane."""
-        merge: Callable[[list[int]], int] = sum
-        return self._read(lambda storage, wait: storage.revision(lane, wait), merge, timeout)
+        return (yield from self.unconfirmed(lane, 0, timeout))[0]
 
-    def unconfirmed(self, lane: Lane, limit: int, timeout: float) -> Steps[tuple[int, list[Job]]]:
+    def unconfirmed(self, lane: Lane, limit: int, timeout: float) -> Steps[View]:
         """The lane's revision, and its newest jobs that the destination may not show yet."""
-
-        def read(storage: Storage, wait: float) -> tuple[int, float, list[Job]]:
-            revision = storage.revision(lane, wait)
-            erased = storage.erased_at(lane, wait) if revision else 0.0
-            return revision, erased, storage.unconfirmed(lane, limit, wait)
-
-        def merge(results: list[tuple[int, float, list[Job]]]) -> tuple[int, list[Job]]:
-            revisions, erasures, lists = zip(*results, strict=True)
-            jobs = {job.id: job for jobs in lists for job in jobs if job.said > max(erasures)}
-            return sum(revisions), sorted(jobs.values(), key=lambda job: -job.said)[:limit]
-
-        return self._read(read, merge, timeout)
+        tiers, glance = self._tiers.get(), Glance(lane, limit)
+        if tiers.shared is None:
+            with contextlib.suppress(Busy):
+                return view([tier.storage for tier in tiers], [glance], INSTANT)[0]
+        try:
+            return (yield from result_of(self._glances.get().ask(glance), timeout))
+        except TimeoutError:
+            raise Busy("The queue did not answer in time.") from None
 
     async def flush(self, confirmed: bool) -> bool:
         """True once all is delivered, unless something was rejected since the last flush."""
@@ -142,60 +140,37 @@ class Queue:
     def retry(self, ids: Collection[str] | None = None) -> int:
         """Queue rejected jobs again, and adopt those queued under another key. Returns how many."""
         count = 0
-        for tier, queued in self._chosen(ids):
-            destination = queued.job.lane.destination
-            adopter = successor(destination, self.consumers)
-            if adopter or queued.state == "rejected":
-                tier.storage.requeue(queued.job, adopter or destination)
+        for (tier, lane), jobs in self._chosen(ids).items():
+            adopter = successor(lane.destination, self.consumers)
+            if again := [id for id, state in jobs.items() if adopter or state == "rejected"]:
+                tier.storage.requeue(lane, again, adopter or lane.destination)
                 tier.notify()
-                count += 1
+                count += len(again)
         return count
 
     def drop(self, ids: Collection[str] | None = None) -> int:
         """Delete the jobs of those turns, or else every rejected job. Returns how many."""
-        doomed: dict[tuple[Tier, Lane], list[str]] = {}
-        for tier, queued in self._chosen(ids):
-            if ids is not None or queued.state == "rejected":
-                doomed.setdefault((tier, queued.job.lane), []).append(queued.job.id)
+        doomed = self._chosen(ids, "rejected" if ids is None else None)
         count = sum(tier.storage.purge(lane, jobs) for (tier, lane), jobs in doomed.items())
         for tier in {tier for tier, _ in doomed}:
             tier.storage.database.scrub()
         return count
 
-    def _chosen(self, ids: Collection[str] | None) -> Iterator[tuple[Tier, QueuedJob]]:
+    def _chosen(
+        self, ids: Collection[str] | None, state: State | None = None
+    ) -> dict[tuple[Tier, Lane], dict[str, State]]:
+        chosen: dict[tuple[Tier, Lane], dict[str, State]] = {}
         for tier in self._tiers.get():
-            for queued in tier.storage.jobs(None):
-                if ids is None or queued.job.id in ids or turn_of(queued.job.id) in ids:
-                    yield tier, queued
+            for queued in tier.storage.jobs(state):
+                job = queued.job
+                if ids is None or job.id in ids or turn_of(job.id) in ids:
+                    chosen.setdefault((tier, job.lane), {})[job.id] = queued.state
+        return chosen
 
-    def _read(
-        self, read: Callable[[Storage, float], T], merge: Callable[[list[T]], U], timeout: float
-    ) -> Steps[U]:
-        tiers = self._tiers.get()
-
-        def read_all(wait: float) -> U:
-            return merge([read(tier.storage, wait) for tier in tiers])
-
-        if tiers.shared is None:
-            try:
-                return read_all(INSTANT)
-            except Busy:
-                if not tiers.disk.healthy:
-                    raise
-        elif not tiers.shared.healthy:
-            raise Unavailable("The queue's database is down.")
-        try:
-            return (
-                yield from result_of(loop.in_thread(read_all, PATIENCE), min(timeout, PATIENCE))
-            )
-        except TimeoutError:
-            if timeout >= PATIENCE:  # A caller's haste says nothing about the database.
-                (tiers.shared or tiers.disk).healthy = False
-            raise Busy("The queue did not answer in time.") from None
-
-    async def _put_patiently(self, tiers: Tiers, jobs: Sequence[Job], sent: Batch | None) -> None:
-        if fault := await admit(tiers, jobs, sent):
-            origin = self.consumers[jobs[0].lane.destination].origin(jobs[0])
+    async def _put_patiently(self, arrival: Arrival) -> None:
+        if fault := await self._arrivals.get().ask(arrival):
+            first = arrival.jobs[0]
+            origin = self.consumers[first.lane.destination].origin(first)
             await loop.in_thread(self._report, fault, origin)
 
     async def _report_undelivered(self, tier: Tier, lost: bool) -> None:

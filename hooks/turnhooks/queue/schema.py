@@ -11,6 +11,8 @@ class Dialect:
     clock: str
     """Leases run on the database's clock, which all hosts share."""
     skip_locked: str
+    among: str
+    """Tests membership of a correlated subquery in a way that uses an index."""
     bytes_in_use: str
     padding: str = ""
 
@@ -20,6 +22,7 @@ class Dialect:
             [
                 # `due` is null when there is nothing to do. A lane's row is also its lock, and
                 # outlives its jobs only to record that something in it was erased.
+                # Workers keep off it until `wanted`, and forgets until `unsettled`.
                 """CREATE TABLE lanes (
                     destination TEXT NOT NULL,
                     key TEXT NOT NULL,
@@ -27,6 +30,7 @@ class Dialect:
                     owner TEXT,
                     lease DOUBLE PRECISION NOT NULL DEFAULT 0,
                     wanted DOUBLE PRECISION NOT NULL DEFAULT 0,
+                    unsettled DOUBLE PRECISION NOT NULL DEFAULT 0,
                     erased DOUBLE PRECISION NOT NULL DEFAULT 0,
                     revision BIGINT NOT NULL DEFAULT 0,
                     PRIMARY KEY (key, destination)
@@ -44,7 +48,6 @@ class Dialect:
                     label TEXT NOT NULL,
                     trace TEXT NOT NULL,
                     batch TEXT,
-                    batch_size INTEGER NOT NULL DEFAULT 0,
                     receipt TEXT,
                     attempts INTEGER NOT NULL DEFAULT 0,
                     due DOUBLE PRECISION NOT NULL DEFAULT 0,
@@ -55,6 +58,7 @@ class Dialect:
                     UNIQUE (key, destination, id)
                 )""",
                 "CREATE INDEX jobs_in_order ON jobs (key, destination, state, seq)",
+                "CREATE INDEX jobs_in_batch ON jobs (batch) WHERE batch IS NOT NULL",
             ]
         ]
 
@@ -63,6 +67,7 @@ SQLITE = Dialect(
     serial="INTEGER PRIMARY KEY",
     clock="((julianday('now') - 2440587.5) * 86400)",
     skip_locked="",
+    among="IN ({})",
     bytes_in_use="""SELECT (page_count - freelist_count) * page_size
         FROM pragma_page_count, pragma_freelist_count, pragma_page_size""",
     # Rows that move between pages leave copies behind, which `secure_delete` misses. This pushes
@@ -74,6 +79,7 @@ POSTGRES = Dialect(
     serial="BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
     clock="date_part('epoch', clock_timestamp())",
     skip_locked="FOR UPDATE SKIP LOCKED",
+    among="= ANY(ARRAY({}))",
     # The table's size on disk would also count the space that deleted rows left free.
     bytes_in_use="SELECT coalesce(sum(pg_column_size(body) + 500), 0) FROM jobs",
 )

@@ -1,11 +1,12 @@
 """Putting jobs into a database, reading them, and erasing them.
 
-Every transaction locks a lane's row before it touches that lane's jobs.
+Every transaction locks a lane's row before it touches that lane's jobs, and locks lanes in
+sorted order. Work on many lanes takes a fixed number of statements, as each may be a round trip.
 """
 
 import time
-from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from turnhooks.database import Connection, Database
 from turnhooks.queue.model import Batch, Job, Lane, QueuedJob, QueueFull, State, Tally, turn_of
@@ -13,8 +14,17 @@ from turnhooks.queue.schema import Dialect
 
 PATIENT = 10.0
 IN_LANE = "destination = ? AND key = ?"
-JOB_COLUMNS = "id, destination, key, body, said, label, trace"
+JOB_COLUMNS = "id, jobs.destination, jobs.key, body, said, label, trace"
+UNCONFIRMED: tuple[State, ...] = ("pending", "accepted")
 _PAGE = 200
+
+
+class Standing(NamedTuple):
+    """`revision` grows whenever something in the lane is erased. `erased` is when all of it was."""
+
+    revision: int
+    erased: float
+    has_jobs: bool
 
 
 def job_from(row: Sequence[Any]) -> Job:
@@ -25,13 +35,13 @@ def marks(values: Collection[object]) -> str:
     return ", ".join("?" * len(values))
 
 
-def lock_lane(connection: Connection, lane: Lane, due: float | None = None) -> None:
-    """Lock the lane's row, creating it if need be, and bring it forward to `due`."""
-    connection.execute(
+def lock_lanes(connection: Connection, lanes: Iterable[Lane], due: float | None = None) -> None:
+    """Lock the lanes' rows, creating them if need be, and bring them forward to `due`."""
+    connection.executemany(
         """INSERT INTO lanes (destination, key, due) VALUES (?, ?, ?)
         ON CONFLICT (key, destination) DO UPDATE SET due = excluded.due
         WHERE excluded.due < coalesce(lanes.due, 1e300)""",
-        (*lane, due),
+        [(*lane, due) for lane in sorted(set(lanes))],
     )
 
 
@@ -46,40 +56,49 @@ class Storage:
         """Commit jobs. `sent` carries over the batch that they have already gone out in."""
         self._reserve(sum(len(job.body) for job in jobs), wait)
         now = time.time()
-        batch = (sent.id, len(jobs), sent.receipt) if sent else (None, 0, None)
-        state = sent.state if sent else "pending"
+        status = (sent.state, sent.id, sent.receipt) if sent else ("pending", None, None)
         with self.database.write(wait) as connection:
-            for lane in sorted({job.lane for job in jobs}):
-                lock_lane(connection, lane, now)
-            for job in jobs:
-                row = (job.id, *job.lane, job.body, job.said, job.label, job.trace)
-                connection.execute(
-                    f"""INSERT INTO jobs ({JOB_COLUMNS}, state, created, batch, batch_size, receipt)
-                    SELECT ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ? FROM lanes
-                    WHERE {IN_LANE} AND erased < ? ON CONFLICT DO NOTHING""",
-                    (*row, state, now, *batch, *job.lane, job.said),
-                )
+            lock_lanes(connection, (job.lane for job in jobs), now)
+            connection.executemany(
+                f"""INSERT INTO jobs
+                (destination, key, id, body, said, label, trace, created, state, batch, receipt)
+                SELECT destination, key, ?, ?, ?, ?, ?, ?, ?, ?, ? FROM lanes
+                WHERE {IN_LANE} AND erased < ? ON CONFLICT DO NOTHING""",
+                [
+                    (j.id, j.body, j.said, j.label, j.trace, now, *status, *j.lane, j.said)
+                    for j in jobs
+                ],
+            )
 
-    def revision(self, lane: Lane, wait: float = PATIENT) -> int:
-        """A number that grows whenever something in the lane is erased."""
-        rows = self.select(f"SELECT revision FROM lanes WHERE {IN_LANE}", lane, wait)
-        return int(rows[0][0]) if rows else 0
-
-    def erased_at(self, lane: Lane, wait: float = PATIENT) -> float:
-        rows = self.select(f"SELECT erased FROM lanes WHERE {IN_LANE}", lane, wait)
-        return float(rows[0][0]) if rows else 0.0
-
-    def unconfirmed(self, lane: Lane, limit: int, wait: float = PATIENT) -> list[Job]:
-        """The newest jobs that the destination may not show yet."""
-        newest = f"""SELECT {JOB_COLUMNS}, seq FROM jobs
-            WHERE {IN_LANE} AND state = ? ORDER BY seq DESC LIMIT ?"""
+    def standings(self, lanes: Collection[Lane], wait: float = PATIENT) -> dict[Lane, Standing]:
+        """Lanes that have no jobs and were never erased are left out."""
         rows = self.select(
-            f"""SELECT * FROM ({newest}) AS a UNION ALL SELECT * FROM ({newest}) AS b
-            ORDER BY seq DESC LIMIT ?""",
-            (*lane, "pending", limit, *lane, "accepted", limit, limit),
+            f"""SELECT destination, key, revision, erased, due IS NOT NULL FROM lanes
+            WHERE key IN ({marks(lanes)})""",
+            [lane.key for lane in lanes],
             wait,
         )
-        return [job_from(row) for row in rows]
+        return {lane: Standing(*row[2:]) for row in rows if (lane := Lane(*row[:2])) in lanes}
+
+    def ends(self, lanes: Collection[Lane], state: State, order: str, limit: int) -> str:
+        """A FROM clause for the first jobs of each lane. Its parameters are the lanes' keys.
+
+        It also gives the jobs of other destinations' lanes that have those keys.
+        """
+        first = f"""SELECT seq FROM jobs WHERE key = lanes.key AND destination = lanes.destination
+            AND state = '{state}' ORDER BY {order} LIMIT {limit:d}"""
+        return f"""FROM lanes CROSS JOIN jobs
+            WHERE lanes.key IN ({marks(lanes)}) AND jobs.seq {self.dialect.among.format(first)}"""
+
+    def unconfirmed(self, lanes: Collection[Lane], limit: int, wait: float = PATIENT) -> list[Job]:
+        """Each lane's newest jobs that the destination may not show yet."""
+        newest = (self.ends(lanes, state, "seq DESC", limit) for state in UNCONFIRMED)
+        rows = self.select(
+            " UNION ALL ".join(f"SELECT {JOB_COLUMNS} {each}" for each in newest),
+            [lane.key for lane in lanes] * len(UNCONFIRMED),
+            wait,
+        )
+        return [job for job in map(job_from, rows) if job.lane in lanes]
 
     def accepted(self, lane: Lane) -> dict[str, str]:
         """The receipt of each job that the destination has, by the job's id."""
@@ -97,7 +116,7 @@ class Storage:
     def purge(self, lane: Lane, ids: Collection[str] | None, erased: float = 0.0) -> int:
         """Delete some jobs or all, and refuse from now on any that was said before `erased`."""
         with self.database.write() as connection:
-            lock_lane(connection, lane)
+            lock_lanes(connection, [lane])
             connection.execute(
                 f"""UPDATE lanes SET revision = revision + 1,
                 erased = CASE WHEN erased > ? THEN erased ELSE ? END WHERE {IN_LANE}""",
@@ -125,19 +144,24 @@ class Storage:
             yield from (QueuedJob(job_from(row), *row[7:11]) for row in rows)
             after = rows[-1][-1]
 
-    def requeue(self, job: Job, destination: str) -> None:
-        """Make a job pending again. A rejected one goes out under a new operation id."""
-        lane = Lane(destination, job.lane.key)
+    def requeue(self, lane: Lane, ids: Collection[str], destination: str) -> None:
+        """Make jobs pending again. A rejected one goes out under a new operation id.
+
+        A batch moves whole: the service would ignore a second part sent under the same id.
+        """
         with self.database.write() as connection:
-            for each in sorted({lane, job.lane}):
-                lock_lane(connection, each, time.time())
-            connection.execute(
-                f"""UPDATE jobs SET destination = ?, attempts = 0, due = 0, hold = 0, error = NULL,
+            lock_lanes(connection, [lane, Lane(destination, lane.key)], time.time())
+            connection.executemany(
+                """UPDATE jobs SET destination = ?, attempts = 0, due = 0, hold = 0, error = NULL,
                 batch = CASE WHEN state = 'rejected' THEN NULL ELSE batch END,
                 receipt = CASE WHEN state = 'rejected' THEN NULL ELSE receipt END,
                 state = CASE WHEN state = 'rejected' THEN 'pending' ELSE state END
-                WHERE {IN_LANE} AND id = ?""",
-                (destination, *job.lane, job.id),
+                WHERE seq IN (
+                    SELECT coalesce(mate.seq, chosen.seq) FROM jobs AS chosen
+                    LEFT JOIN jobs AS mate ON mate.batch = chosen.batch
+                    WHERE chosen.destination = ? AND chosen.key = ? AND chosen.id = ?
+                )""",
+                [(destination, *lane, id) for id in ids],
             )
 
     def select(self, sql: str, parameters: Sequence[Any] = (), wait: float = PATIENT) -> list[Any]:

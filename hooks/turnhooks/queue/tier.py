@@ -12,10 +12,12 @@ import functools
 import time
 import uuid
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from typing import Any, TypeVar
 
 import anyio
 
 from turnhooks import loop
+from turnhooks.database import Busy
 from turnhooks.errors import Failure, Unavailable
 from turnhooks.queue.claims import LEASE, Claims, Outcomes, Want
 from turnhooks.queue.delivery import Delivery
@@ -25,6 +27,11 @@ from turnhooks.queue.model import Batch, Consumer, Lane
 from turnhooks.queue.storage import Storage
 from turnhooks.reporting import Origin, Reporter
 
+T = TypeVar("T")
+
+# How long a turn waits for the queue's lock: first in its own thread, then in one of ours.
+INSTANT = 0.002
+PATIENCE = 1.0
 # For each destination, so that one that hangs holds up no other.
 CONCURRENCY = 32
 # Turns that arrive within this time go out together, and clear of the turn that queued them.
@@ -55,6 +62,7 @@ class Tier:
         # up would mean sending the batch again, which not every service can ignore.
         self._tasks: dict[Lane, asyncio.Task[None]] = {}
         self._finished: dict[Lane, Outcomes] = {}
+        self._cut_off: set[Lane] = set()
         self._renew_at = 0.0
         self._wakeup = asyncio.Event()
         self._look = True
@@ -80,6 +88,21 @@ class Tier:
     def wake(self) -> None:
         self._lingering, self._look = False, True
         self._wakeup.set()
+
+    async def ask(self, call: Callable[..., T], *arguments: Any) -> T:
+        """Use the database for a turn that is waiting. `call` also gets how long it may wait.
+
+        Once a tier has failed, turns stop waiting for it until it is seen to work again.
+        """
+        if self.remote and not self.healthy:
+            raise Unavailable("The queue's database is down.")
+        try:
+            with anyio.move_on_after(PATIENCE * 2):
+                return await loop.in_thread(call, *arguments, PATIENCE if self.healthy else INSTANT)
+            raise Busy("The queue did not answer in time.")
+        except Unavailable:
+            self.healthy = False
+            raise
 
     def mark(self, lane: Lane) -> None:
         if self.markers and lane in self._tasks:
@@ -174,7 +197,7 @@ class Tier:
         if self.markers:
             for lane in renewed:
                 self.markers.place(lane, self._owner)
-            for lane in finished:
+            for lane in finished.keys() - self._cut_off:
                 self.markers.remove(lane, self._owner)
         return self.claims.settle(self._owner, finished, renewed, wants)
 
@@ -186,6 +209,10 @@ class Tier:
                 delivery.outcomes.append((batch, outcome))
             else:
                 await delivery.run(batch, functools.partial(loop.in_thread, self.claims.following))
+        except asyncio.CancelledError:
+            if batch.state == "pending":
+                self._cut_off.add(batch.lane)
+            raise
         except Exception as error:
             self.report(error, Origin("retain"))
             await anyio.sleep(POLL)  # With no outcome, the batch is due again at once.
@@ -207,4 +234,6 @@ class Tier:
         }
         self._finished = unstarted | self._finished
         with contextlib.suppress(Failure):  # The leases will lapse.
+            if self._cut_off:
+                await loop.in_thread(self.claims.cut_off, list(self._cut_off))
             await self._step()

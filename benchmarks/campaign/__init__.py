@@ -1,0 +1,1 @@
+"""A seeded fault campaign against the queue. Run `python -m benchmarks.campaign --help`."""
