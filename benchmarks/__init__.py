@@ -1,0 +1,1 @@
+"""Turnkeep beside its peers. `python -m benchmarks --help` lists the parts."""

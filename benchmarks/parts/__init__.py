@@ -1,0 +1,1 @@
+"""One module for each part. Each has `measure(effort)`, which gives its findings."""

@@ -1,0 +1,1 @@
+"""From findings to tables, a chart and the docs page."""

@@ -1,0 +1,1 @@
+"""What the measurements run on: loopback services, and a process for each contestant."""
