@@ -59,6 +59,21 @@ def test_the_cached_profile_is_refreshed_behind_the_turn(service, reader):
     assert eventually(lambda: "Rows" in block_of(memory, ONGOING).text)
 
 
+def test_young_profiles_are_not_refreshed_while_many_refreshes_are_under_way(
+    service, reader, monkeypatch
+):
+    memory = reader()
+    block_of(memory, "Hello")
+    monkeypatch.setattr(cache, "REFRESH_AFTER", 0)
+    service.fault = HANG
+    for _ in range(3 * cache.BUSY_REFRESHES):
+        block_of(memory, ONGOING)
+    assert eventually(lambda: len(service.recalls) == 1 + cache.BUSY_REFRESHES)
+    monkeypatch.setattr(cache, "REFRESH_AFTER_WHEN_BUSY", 0)
+    block_of(memory, ONGOING)
+    assert eventually(lambda: len(service.recalls) == 2 + cache.BUSY_REFRESHES)
+
+
 def test_a_profile_past_its_age_is_not_used(service, reader, monkeypatch):
     memory = reader()
     block_of(memory, "Hello")

@@ -12,6 +12,9 @@ from turnkeep.recall.search import line_for
 MAX_AGE = 300.0
 # Turns closer together than this share one refresh.
 REFRESH_AFTER = 1.0
+# Under load, refreshes would crowd out the recalls that turns are waiting for.
+BUSY_REFRESHES = 4
+REFRESH_AFTER_WHEN_BUSY = 30.0
 MAX_STATEMENTS = 16
 
 
@@ -58,9 +61,10 @@ class CachedProfile:
     def usable(self) -> bool:
         return time.monotonic() - self.asked_at < MAX_AGE
 
-    def claim_refresh(self) -> bool:
+    def claim_refresh(self, under_way: int) -> bool:
         now = time.monotonic()
-        if due := now - self.tried_at >= REFRESH_AFTER:
+        interval = REFRESH_AFTER if under_way < BUSY_REFRESHES else REFRESH_AFTER_WHEN_BUSY
+        if due := now - self.tried_at >= interval:
             self.tried_at = now
         return due
 

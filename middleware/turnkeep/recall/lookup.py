@@ -11,6 +11,7 @@ from opentelemetry.trace import Span
 
 from turnhooks import loop
 from turnhooks.chores import Chores
+from turnhooks.process import PerProcess
 from turnhooks.queue import Lane, Queue
 from turnhooks.steps import Steps, Wait, run_async
 from turnkeep.block import BYTES_PER_TOKEN, Line
@@ -45,6 +46,9 @@ class Source:
     breaker: Breaker
     profiles: Bounded[Lane, CachedProfile] = dataclasses.field(
         default_factory=lambda: Bounded(CACHED_SCOPES)
+    )
+    refreshes: PerProcess[set[Future[None]]] = dataclasses.field(
+        default_factory=lambda: PerProcess(set)
     )
 
     def statement(self, binding: Binding, exchange: Exchange) -> Statement:
@@ -165,10 +169,12 @@ class Lookup:
         self._answers.append(cache.lines)
         # With a message to search for, that call is the breaker's probe.
         probes = self.binding.slot.recall == "profile"
-        if cache.claim_refresh() and (
+        refreshes = source.refreshes.get()
+        if cache.claim_refresh(len(refreshes)) and (
             source.breaker.closed or (probes and source.breaker.admit() != "skip")
         ):
-            source.in_flight.start(self._refresh())
+            refreshes.add(refresh := source.in_flight.start(self._refresh()))
+            refresh.add_done_callback(refreshes.discard)
         return True
 
     def _cache_at(self, revision: int) -> CachedProfile:
