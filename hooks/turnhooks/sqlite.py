@@ -64,7 +64,7 @@ class SqliteDatabase:
     @contextlib.contextmanager
     def write(self, wait: float = DEFAULT_WAIT) -> Iterator[sqlite3.Connection]:
         deadline = time.monotonic() + wait
-        with self._using(self._writer, deadline) as connection, _transaction(connection, deadline):
+        with self._using(self._writer, deadline) as connection, _begun(connection, deadline):
             yield connection
         self._commits += 1
         # A checkpoint syncs the disk, so it is left to writers that have time to wait.
@@ -169,18 +169,17 @@ class SqliteDatabase:
         return int(version)
 
     def _migrate(self, connection: sqlite3.Connection, deadline: float) -> None:
-        with _transaction(connection, deadline):
+        with _begun(connection, deadline):
             for migration in self._migrations[self._version(connection) :]:
                 for statement in migration:
                     connection.execute(statement)
             connection.execute(f"PRAGMA user_version = {len(self._migrations)}")
 
 
-@contextlib.contextmanager
-def _transaction(connection: sqlite3.Connection, deadline: float) -> Iterator[None]:
+def _begun(connection: sqlite3.Connection, deadline: float) -> sqlite3.Connection:
+    """Begin a transaction. Leaving the connection's `with` block ends it."""
     _until(deadline, lambda: connection.execute("BEGIN IMMEDIATE"))
-    with connection:
-        yield
+    return connection
 
 
 def _until(deadline: float, attempt: Callable[[], T]) -> T:

@@ -11,6 +11,8 @@ from turnhooks.queue.model import Batch, Lane
 from turnhooks.queue.storage import IN_LANE, JOB_COLUMNS, Storage, job_from, marks
 
 MAX_BATCH_BYTES = 500_000
+# Sending goes first, unless a confirmation is this many seconds more overdue.
+_YIELD = {"pending": 0.0, "accepted": 30.0}
 DUE = "CASE WHEN jobs.due > created THEN jobs.due ELSE created END"
 
 
@@ -27,7 +29,7 @@ _CANDIDATE = f"seq, batch, length(body), {DUE}"
 def due(
     connection: Connection, storage: Storage, lanes: Collection[Lane], max_batch: int
 ) -> list[Batch]:
-    """For each lane, its oldest pending or accepted batch, whichever has been due longer."""
+    """For each lane, its oldest pending or accepted batch, if one is due."""
     select = f"SELECT jobs.destination, jobs.key, state, {_CANDIDATE}"
     rows = connection.execute(
         f"""{select} {storage.ends(lanes, "pending", "seq", max_batch)}
@@ -38,9 +40,11 @@ def due(
     for row in rows:
         if (lane := Lane(*row[:2])) in lanes:
             runs.setdefault(lane, {}).setdefault(row[2], []).append(_Candidate(*row[3:]))
-    firsts = (min(by_state.values(), key=lambda run: run[0].due) for by_state in runs.values())
-    now = time.time()
-    return _batches(connection, [run for run in firsts if run[0].due <= now])
+    now, chosen = time.time(), []
+    for by_state in runs.values():
+        if ready := [(r[0].due + _YIELD[s], r) for s, r in by_state.items() if r[0].due <= now]:
+            chosen.append(min(ready)[1])
+    return _batches(connection, chosen)
 
 
 def after(connection: Connection, batch: Batch) -> Batch | None:

@@ -70,6 +70,11 @@ class Queue:
 
     def revision(self, lane: Lane, timeout: float) -> Steps[int]:
         """A number that changes whenever any process erases something in the lane."""
+        tiers = self._tiers.get()
+        if tiers.shared is None:  # Every continuing turn comes this way.
+            with contextlib.suppress(Busy):
+                on_disk = tiers.disk.storage.revision(lane, INSTANT)
+                return on_disk + tiers.memory.storage.revision(lane, INSTANT)
         return (yield from self.unconfirmed(lane, 0, timeout))[0]
 
     def unconfirmed(self, lane: Lane, limit: int, timeout: float) -> Steps[View]:

@@ -70,6 +70,10 @@ class Storage:
                 ],
             )
 
+    def revision(self, lane: Lane, wait: float) -> int:
+        rows = self.select(f"SELECT revision FROM lanes WHERE {IN_LANE}", lane, wait)
+        return int(rows[0][0]) if rows else 0
+
     def standings(self, lanes: Collection[Lane], wait: float = PATIENT) -> dict[Lane, Standing]:
         """Lanes that have no jobs and were never erased are left out."""
         rows = self.select(
