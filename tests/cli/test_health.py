@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 from tests.cli.support import as_json, exported, texts, turnkeep, write_lines
 from tests.store.support import FakeEndpoint
@@ -75,6 +76,11 @@ def test_eval_scores_by_kind_and_erases_its_users():
     assert (scores["said"]["recall"], scores["unsaid"]["recall"]) == (1, 0)
     assert "overall\t2\t0.500" in turnkeep("eval", "cases.jsonl").stdout
     assert len(exported("--all")) == len(texts("-u", "ana")) == 1
+
+
+def test_eval_reads_a_file_saved_on_windows():
+    Path("my cases.jsonl").write_bytes(f"\ufeff{json.dumps(CASE)}\r\n\r\n".encode())
+    assert as_json("eval", "my cases.jsonl")["overall"]["recall"] == 0.5
 
 
 def test_eval_names_a_malformed_line():

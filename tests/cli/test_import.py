@@ -1,6 +1,9 @@
 import io
 import json
 import os
+import signal
+import subprocess
+import sys
 import uuid
 from pathlib import Path
 
@@ -139,6 +142,17 @@ def test_a_message_that_names_its_own_user_stays_theirs():
     chat = {"user": "ana", "messages": [ASKED | {"user": "bo"}, ANSWERED]}
     turnkeep("import", "-", input=lines(chat))
     assert [(r["owner"], r["assistant"]) for r in exported("--all")] == [("bo", "Nice.")]
+
+
+def test_ctrl_c_while_reading_stops_cleanly_with_nothing_stored():
+    command = [sys.executable, "-m", "turnkeep", "import", "-", "-u", "ana"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        # More than a pipe holds, so the write ends only once the command is reading.
+        process.stdin.write(lines(CHAT) * 2000)
+        process.stdin.flush()
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == 130 and process.stderr.read().startswith(b"Interrupted.")
+    assert os.listdir() == []
 
 
 def days(count):

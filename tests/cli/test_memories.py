@@ -104,9 +104,9 @@ def test_stored_text_is_inert_in_a_pipe_and_exact_in_json():
 
 
 def test_a_terminal_gets_a_progress_bar_and_a_table_of_inert_text():
-    def on_a_terminal(*arguments):
+    def on_a_terminal(*arguments, columns="200"):
         ours, theirs = pty.openpty()
-        variables = os.environ | {"TERM": "xterm", "COLUMNS": "200"}
+        variables = os.environ | {"TERM": "xterm", "COLUMNS": columns}
         command = [sys.executable, "-m", "turnkeep", *arguments]
         with subprocess.Popen(command, stdout=theirs, stderr=theirs, env=variables):
             os.close(theirs)
@@ -121,6 +121,8 @@ def test_a_terminal_gets_a_progress_bar_and_a_table_of_inert_text():
     assert "Importing" in on_a_terminal("import", "chat.jsonl", "-u", "ana")
     table = on_a_terminal("list", "-u", "ana")
     assert "─" in table and "[bold]tea[/bold]" in table and "\x1b]" not in table
+    narrow = on_a_terminal("list", "-u", "ana", columns="80")
+    assert "\n    I like \\x1b]" in narrow and "\x1b" not in narrow
 
 
 @pytest.mark.parametrize("provider", ["local", "file"])

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -50,6 +51,15 @@ def test_an_unreadable_env_file_stops_the_command_without_quoting_it(content, pr
     Path("prod.env").write_bytes(content)
     message = turnkeep("--env-file", "prod.env", "doctor", code=2).stderr
     assert problem in message and "hunter2" not in message
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the environment is always Unicode")
+def test_a_value_that_the_locale_cannot_hold_is_named():
+    Path(".env").write_text("TURNKEEP_NAMESPACE=café", "utf-8")
+    locale = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    command = [sys.executable, "-m", "turnkeep", "doctor"]
+    done = subprocess.run(command, capture_output=True, text=True, env=locale)
+    assert done.returncode == 2 and "TURNKEEP_NAMESPACE cannot be set" in done.stderr
 
 
 @pytest.mark.parametrize(

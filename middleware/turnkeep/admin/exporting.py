@@ -73,7 +73,7 @@ def export(
             before = result.records
             while page := (yield from next_page(source)):
                 lines = [json_lines.encode(record_of(binding, stored)) for stored in page]
-                yield from result_in_thread(output.write, b"".join(lines))
+                output.write(b"".join(lines))
                 result.records += len(page)
                 if progress:
                     progress(result.records, None)
@@ -137,6 +137,8 @@ def _opened(file: str | os.PathLike[str] | IO[bytes]) -> Iterator[IO[bytes]]:
             yield output
     else:
         path = Path(file).resolve()
+        if not path.parent.is_dir():
+            raise UsageError(f"There is no folder {path.parent} to export into.")
         descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
         try:
             with open(descriptor, "wb") as output:

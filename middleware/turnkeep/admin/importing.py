@@ -13,7 +13,7 @@ import tenacity
 
 from turnhooks.errors import describe
 from turnhooks.runner import check_timeout
-from turnhooks.steps import Steps, result_in_thread, result_of
+from turnhooks.steps import Await, Steps, result_of
 from turnkeep.admin.access import OnProgress, call_for, catch_up, holdings, store, until_confirmed
 from turnkeep.admin.entries import entries_in
 from turnkeep.admin.json_lines import BadLine
@@ -29,6 +29,7 @@ from turnkeep.slots import Binding, NamedSlot
 
 Batch = list[tuple[int, Exchange]]
 
+_CHECKED_AT_ONCE = 200
 _ATTEMPTS = 4
 _LONGEST_WAIT = 120.0
 
@@ -79,7 +80,7 @@ def import_file(
         if isinstance(file, str | os.PathLike):
             file = stack.enter_context(open(file, "rb"))
         work = _Import(memory, stack.enter_context(contextlib.closing(Stage())), progress)
-        yield from result_in_thread(work.check, entries_in(file), router, at)
+        yield from work.check(entries_in(file), router, at)
         yield from work.apply(timeout)
         return work.result
 
@@ -93,9 +94,12 @@ class _Import:
         self._receipts: list[tuple[Provider, Call, str, list[int]]] = []
         self._notices: Counter[str] = Counter()
 
-    def check(self, entries: Iterable[Entry], router: Router, at: datetime | None) -> None:
+    def check(self, entries: Iterable[Entry], router: Router, at: datetime | None) -> Steps[None]:
         when = at if at and at.tzinfo else (at or datetime.now()).astimezone()
-        for entry in entries:
+        for count, entry in enumerate(entries, 1):
+            # In the caller's thread, where Ctrl-C can stop a read, so an async caller needs turns.
+            if count % _CHECKED_AT_ONCE == 0:
+                yield Await(anyio.sleep(0))
             try:
                 bindings = router.bindings(entry)
             except UsageError as error:

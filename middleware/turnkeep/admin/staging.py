@@ -13,7 +13,7 @@ class Stage:
 
     def __init__(self) -> None:
         # With no name, SQLite uses an owner-only file that is unlinked from the start.
-        self._database = sqlite3.connect("", check_same_thread=False)
+        self._database = sqlite3.connect("")
         self._database.execute(
             "CREATE TABLE staged (place, moment, line, id, at, user, assistant, session, saved,"
             " UNIQUE (place, id))"

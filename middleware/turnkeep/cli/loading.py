@@ -41,7 +41,11 @@ def load_env_file(path: Path | None) -> None:
             raise UsageError(f"{path}, line {line}: expected NAME=value, in UTF-8.")
     for name, value in dotenv_values(stream=io.StringIO(text)).items():
         if value and not os.environ.get(name):
-            os.environ[name] = value
+            try:
+                os.environ[name] = value
+            except ValueError:
+                problem = "cannot be set. Check its name, or set PYTHONUTF8=1 for this locale."
+                raise UsageError(f"{path}: {name} {problem}") from None
 
 
 def load_memory(app: str | None, shared_bank: bool, recall_timeout: float | None) -> Memory:

@@ -21,11 +21,11 @@ def recall(
     from turnkeep import admin
 
     with setup.open(whose, needs_data=True) as memory:
-        arguments = whose.arguments(memory) | {"at": time_in(at)}
+        arguments, when = whose.arguments(memory), time_in(at)
         if query:
             with progress_bar("Loading"):
                 admin.warm_up(memory)
-        found = memory.recall(query, **arguments)
+        found = memory.recall(query, at=when, **arguments)
     if setup.as_json:
         show_json({"text": found.text, "degraded": found.degraded, "items": found.items})
     elif found.text:

@@ -3,11 +3,15 @@
 import contextlib
 import dataclasses
 import json
+import shutil
 import sys
+import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any, TextIO
 
+# In a narrower terminal, whole ids leave no room beside them, so the last column goes below.
+_ROOM_FOR_IDS = 120
 _NEVER_WRAPPED = ("id", "date", "queued", "oldest")
 
 
@@ -35,6 +39,12 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     cells = [[_cell(value) for value in row] for row in rows]
     if not sys.stdout.isatty():
         show("\n".join("\t".join(row) for row in (headings, *cells)))
+        return
+    width = shutil.get_terminal_size().columns
+    if headings[0] == "id" and width < _ROOM_FOR_IDS:
+        for *details, text in cells:
+            show("  ".join(filter(None, details)))
+            show(textwrap.indent(textwrap.fill(text, max(20, width - 4)), "    "))
         return
     from rich import box
     from rich.console import Console
