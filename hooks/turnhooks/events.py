@@ -40,8 +40,8 @@ class Event:
     resumed: bool = False
 
     def copy(self) -> "Event":
-        messages = list(self.messages) if isinstance(self.messages, list) else self.messages
-        return dataclasses.replace(self, messages=messages)
+        messages, context = _copied(self.messages), _copied(self.context)
+        return dataclasses.replace(self, messages=messages, context=context)
 
     def to_payload(self) -> dict[str, Any]:
         payload = {name: getattr(self, name) for name in self.__slots__}
@@ -52,6 +52,13 @@ class Event:
     def from_payload(cls, payload: Mapping[str, Any]) -> "Event":
         user = tuple(payload["user"]) if isinstance(payload["user"], list) else payload["user"]
         return cls(**{**payload, "at": datetime.fromisoformat(payload["at"]), "user": user})
+
+
+def _copied(value: Any) -> Any:
+    """Lists and dictionaries are copied all the way down. Other objects may not bear copying."""
+    if type(value) is dict:
+        return {name: _copied(inner) for name, inner in value.items()}
+    return [_copied(inner) for inner in value] if type(value) is list else value
 
 
 def jsonable(value: object) -> object:

@@ -1,6 +1,7 @@
 """A registered hook, run in the turn or from the queue."""
 
 import inspect
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -24,6 +25,7 @@ class Hook:
     timeout: float | None
 
     def run(self, event: Event) -> Steps[None]:
+        began = time.monotonic()
         try:
             if inspect.iscoroutinefunction(self.function) or self.timeout is None:
                 result = self.function(event)
@@ -33,6 +35,8 @@ class Hook:
                 # Only from another thread can a sync hook be left behind at its deadline.
                 yield from result_of(self.run_on_loop(event), self.timeout)
         except TimeoutError as error:
+            if self.timeout is None or time.monotonic() - began < self.timeout * 0.9:
+                raise  # The hook's own.
             raise self._late() from error
 
     async def run_on_loop(self, event: Event) -> None:

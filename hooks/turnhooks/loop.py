@@ -88,15 +88,19 @@ async def in_thread(function: Callable[..., T], *args: Any) -> T:
         return function(*args)
 
 
-async def contained(work: Awaitable[T]) -> T:
+async def contained(
+    work: Awaitable[T], exits: tuple[type[BaseException], ...] = (SystemExit, KeyboardInterrupt)
+) -> T:
     """Await a stranger's code, which must not be able to stop the loop or fake a cancellation."""
+    escapes: tuple[type[BaseException], ...] = (*exits, asyncio.CancelledError)
     try:
         return await work
-    except (SystemExit, KeyboardInterrupt, asyncio.CancelledError) as error:
-        task = asyncio.current_task()
-        if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
-            raise
-        raise Failure(f"{type(error).__name__} was raised in the background.") from error
+    except escapes as error:
+        if isinstance(error, asyncio.CancelledError):
+            task = asyncio.current_task()
+            if task and task.cancelling():
+                raise
+        raise Failure(f"{type(error).__name__} was raised by code that was awaited.") from error
 
 
 def keep_after_fork(*resources: object) -> None:

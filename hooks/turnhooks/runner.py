@@ -45,6 +45,8 @@ class BaseRunner:
         self.queue = Queue(self.data_dir, database_url, self.report, self.chores)
         self.hooks: dict[EventName, list[Hook]] = {name: [] for name in EVENT_NAMES}
         self.background_hooks: dict[EventName, list[Hook]] = {name: [] for name in EVENT_NAMES}
+        self.streaming: set[Turn] = set()
+        """Turns whose streams have outlived their blocks."""
         self._closed = self._drained = False
 
     def on(
@@ -143,7 +145,12 @@ class BaseRunner:
 
         check_timeout(timeout)
         self.start()
+        yield from self._end_answered_streams()
         return (yield from result_of(flush()))
+
+    def _end_answered_streams(self) -> Steps[None]:
+        for turn in self.streaming.copy():
+            yield from turn.end_if_answered()
 
     def _close(self, timeout: float) -> Steps[bool]:
         async def close() -> bool:
@@ -155,6 +162,7 @@ class BaseRunner:
 
         check_timeout(timeout)
         if not self._closed:
+            yield from self._end_answered_streams()
             self._closed = True
             _in_use.pop(self, None)
             with contextlib.suppress(TimeoutError):

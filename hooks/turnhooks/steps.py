@@ -73,7 +73,7 @@ def run_sync(steps: Steps[T]) -> T:
 
 
 async def run_async(steps: Steps[T], shield: bool = False) -> T:
-    """`shield` is for cleaning up after a caller who has been cancelled."""
+    """`shield` is for cleaning up after a cancelled caller, as are steps after a cancellation."""
     try:
         step = next(steps)
         while True:
@@ -81,6 +81,7 @@ async def run_async(steps: Steps[T], shield: bool = False) -> T:
                 with anyio.CancelScope(shield=shield):
                     await _suspend_on(step)
             except BaseException as error:
+                shield = shield or isinstance(error, anyio.get_cancelled_exc_class())
                 step = steps.throw(error)
             else:
                 step = next(steps)
@@ -122,7 +123,7 @@ def _block_on(step: Wait | Await) -> None:
 async def _suspend_on(step: Wait | Await) -> None:
     if isinstance(step, Await):
         with anyio.fail_after(step.timeout):
-            await step.work
+            await loop.contained(step.work, ())
     elif not step.future.done():
         done, call_soon = anyio.Event(), _call_soon_on_this_loop()
 

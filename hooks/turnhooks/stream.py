@@ -18,6 +18,11 @@ class Reader:
     def __init__(self) -> None:
         self._chunks: list[Any] = []
 
+    @property
+    def answered(self) -> bool:
+        """Whether the stream is finished, and nothing of the reply can follow."""
+        return self.finished
+
     def feed(self, chunk: Any) -> None:
         self._chunks.append(chunk)
 

@@ -1,5 +1,6 @@
 """Spans, metrics and log events. None of them carries message text."""
 
+import contextlib
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -70,4 +71,5 @@ def debug(event: str, **fields: object) -> None:
     """Log only if the app has set structlog up, since its default is to print everything."""
     structlog = sys.modules.get("structlog")
     if structlog and hasattr(structlog, "is_configured") and structlog.is_configured():
-        structlog.get_logger("turnhooks").debug(event, **fields)
+        with contextlib.suppress(Exception):  # The app's logger must not break a turn.
+            structlog.get_logger("turnhooks").debug(event, **fields)

@@ -32,6 +32,7 @@ class Turn(Lifecycle):
     _reader: Reader | None = None
     _streaming = False
     _interruption: BaseException | None = None
+    _failure: Exception | None = None
 
     def complete(self, reply: Any = None) -> None:
         """Give the turn its reply. Background work is committed to the queue at this point."""
@@ -84,6 +85,13 @@ class Turn(Lifecycle):
         handed_on = self._streaming and self._reader and not self._reader.finished
         if error or self._completed or not handed_on:
             yield from self._end(error or self._interruption)
+        else:
+            self._runner.streaming.add(self)
+
+    def end_if_answered(self) -> Steps[None]:
+        """For a caller who stopped at the last chunk, and still holds the stream."""
+        if self._reader and self._reader.answered and not self._ended:
+            yield from self._end(None)
 
     def _stream_ended(self, reader: Reader, error: BaseException | None) -> Steps[None]:
         if reader is self._reader and not self._ended:
@@ -108,7 +116,9 @@ class Turn(Lifecycle):
     def _end(self, error: BaseException | None) -> Steps[None]:
         self._ended = True
         was_streaming = self._reader is not None
+        self._runner.streaming.discard(self)
         self._accept_stream(error)
+        error = error if isinstance(error, Exception) else self._failure or error
         try:
             if self._completed:
                 yield from self._run_hooks("turn.completed", reply=self._reply)

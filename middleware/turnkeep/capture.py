@@ -1,8 +1,9 @@
 """An exchange's form in the queue, and its way from there to a provider."""
 
+import dataclasses
 import functools
 from collections.abc import Iterable, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from opentelemetry import trace
@@ -16,6 +17,7 @@ from turnkeep.scope import Scope
 from turnkeep.slots import NamedSlot
 
 PAYLOAD_VERSION = 1
+JUST_BEFORE = timedelta(milliseconds=1)
 
 
 def to_payload(exchange: Exchange, scope: Scope, maybe_stored: bool = False) -> dict[str, Any]:
@@ -64,7 +66,7 @@ class Capture(Consumer):
         trace.get_current_span().set_attributes(
             {spans.STORE_ID: batch.lane.key, spans.RECORD_COUNT: len(batch.jobs)}
         )
-        exchanges = [exchange_in(job) for job in await _not_stored(provider, call, batch.jobs)]
+        exchanges = await _not_stored(provider, call, batch.jobs)
         if len(exchanges) == 1 and exchanges[0].saved:
             return await provider.save(call, exchanges[0])
         return await provider.capture(call, exchanges) if exchanges else None
@@ -91,10 +93,20 @@ def captures_for(slots: Iterable[NamedSlot], report: Reporter) -> dict[str, Cons
     return {name: Capture(sharing, report) for name, sharing in by_destination.items()}
 
 
-async def _not_stored(provider: Provider, call: Call, jobs: Sequence[Job]) -> Sequence[Job]:
+async def _not_stored(provider: Provider, call: Call, jobs: Sequence[Job]) -> list[Exchange]:
+    exchanges = [exchange_in(job) for job in jobs]
     doubtful = {job.id: job.payload["user"] for job in jobs if job.payload["maybe_stored"]}
     if not (doubtful and provider.can("exchanges")):
-        return jobs
+        return exchanges
     texts = set(doubtful.values())
-    stored = {old.user async for old in provider.exchanges(call) if old.user in texts}
-    return [job for job in jobs if doubtful.get(job.id) not in stored]
+    stored = {old.user: old.at async for old in provider.exchanges(call) if old.user in texts}
+    kept, latest = [], exchanges[-1].at
+    for exchange in reversed(exchanges):
+        if exchange.id not in doubtful:
+            kept.append(exchange)
+        elif exchange.user in stored:
+            latest = min(latest, stored[exchange.user] - JUST_BEFORE)
+        else:  # It was said before those that follow it, whose true dates are now known.
+            kept.append(dataclasses.replace(exchange, at=min(latest, exchange.at)))
+            latest = kept[-1].at - JUST_BEFORE
+    return kept[::-1]

@@ -1,13 +1,17 @@
 """Bracketing the app's own shortening of a history."""
 
+import dataclasses
 import uuid
+from collections.abc import Iterator
 from typing import Any
 
 from turnhooks.steps import Steps
 from turnhooks.turn import Incomplete
+from turnkeep.capture import JUST_BEFORE
+from turnkeep.contract import Exchange
 from turnkeep.errors import Failure, UsageError
 from turnkeep.messages.conversation import Conversation
-from turnkeep.messages.injection import inject
+from turnkeep.messages.injection import inject, takes_no_system_message
 from turnkeep.occasion import Occasion
 from turnkeep.scrubbing import scrub
 from turnkeep.slots import Binding
@@ -29,6 +33,9 @@ class Compaction(Occasion):
         if self._compacted:
             raise UsageError("Call complete() once, inside the `with` block.")
         self._compacted = Conversation(messages)
+        # A summary is not the user's words, even in a user message.
+        summary = set(self._compacted.asked) - self._conversation.said_lately
+        self._note_heard(summary, self.at)
 
     def _begin(self) -> Steps[None]:
         self._messages = inject(self._conversation, "", "user")
@@ -40,7 +47,9 @@ class Compaction(Occasion):
         try:
             if error is None and self._compacted:
                 recall = yield from self.recall_now()
-                self._messages = inject(self._compacted, recall.text, self._memory.settings.role)
+                role = self._memory.settings.role
+                role = "user" if takes_no_system_message(self._compacted.messages) else role
+                self._messages = inject(self._compacted, recall.text, role)
                 yield from self._fire("compaction.completed")
             elif error is None:
                 self.report(Incomplete("A compaction ended without complete()."), "recall")
@@ -53,14 +62,23 @@ class Compaction(Occasion):
         for binding in self._bindings:
             if binding.slot.captures and (yield from self._nothing_forgotten(binding)):
                 bindings.append(binding)
-        jobs = []
-        for asked, answer in self._conversation.exchanges() if bindings else ():
-            if asked := [text for text in asked if not self._was_retained(text)]:
-                question = scrub("\n".join(asked))
+        unheard = reversed(list(self._unheard_exchanges())) if bindings else ()
+        self._queue([job for each in unheard for job in self._jobs(bindings, each, True)])
+
+    def _unheard_exchanges(self) -> Iterator[Exchange]:
+        """Newest first. Each is dated just before the next, so that none outranks a later one."""
+        at, captured = self.at, []
+        for asked, answer in reversed(list(self._conversation.exchanges())):
+            at = min([at - JUST_BEFORE, *filter(None, map(self._heard_at, asked))])
+            if asked := [text for text in asked if not self._heard_at(text)]:
+                exchange = self._exchange(scrub("\n".join(asked)), answer)
                 # The same history compacted twice gives the same ids.
-                id = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{self._key}\n{question[0]}"))
-                jobs += self._jobs(bindings, self._exchange(id, asked, question, answer), True)
-        self._queue(jobs)
+                name = f"{self._key}\n{exchange.user}\n{exchange.assistant}"
+                captured.append((asked, at))
+                id = str(uuid.uuid5(uuid.NAMESPACE_OID, name))
+                yield dataclasses.replace(exchange, id=id, at=at)
+        for asked, at in captured:
+            self._note_heard(asked, at)
 
     def _nothing_forgotten(self, binding: Binding) -> Steps[bool]:
         # An old history may hold what has since been forgotten.

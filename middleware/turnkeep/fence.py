@@ -36,6 +36,11 @@ def strip_blocks(text: str) -> str:
             position, opened_at = sentinel.end(), None
     if kept:
         text = "\n\n".join(filter(None, (part.strip() for part in [*kept, text[position:]])))
+    return defuse(text)
+
+
+def defuse(text: str) -> str:
+    """Keep every word, but let no sentinel stand."""
     return _SENTINEL.sub(lambda sentinel: "&lt;" + sentinel[0][1:], text)
 
 

@@ -1,5 +1,6 @@
 """Erasing from providers, the queue and caches together."""
 
+import dataclasses
 import functools
 from collections.abc import Awaitable, Callable, Collection, Coroutine, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -17,7 +18,7 @@ from turnkeep.contract import Call
 from turnkeep.errors import ForgetError, NotFound, Unsupported, UsageError
 from turnkeep.identity import Caller
 from turnkeep.scope import NOBODY, Identity
-from turnkeep.slots import Binding, NamedSlot, TurnContext, parts_of
+from turnkeep.slots import Binding, NamedSlot, TurnContext, id_parts
 
 if TYPE_CHECKING:
     from turnkeep.memory import Memory
@@ -25,6 +26,18 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 TIMEOUT = 600.0
+
+
+class _Traced(str):
+    """Part of a user's id, told apart from an equal string, such as the id of their team."""
+
+    def __str__(self) -> str:
+        return self
+
+
+def _is_built_from(value: Identity, user: Identity) -> bool:
+    parts = id_parts(value)
+    return user != NOBODY and all(any(one is part for one in parts) for part in id_parts(user))
 
 
 class Forgetting:
@@ -38,23 +51,20 @@ class Forgetting:
     def own_scopes(self, slots: Sequence[NamedSlot], has_context: bool) -> list[Binding]:
         """The scopes that are this user's alone. Those that others share are passed over."""
         bindings = []
+        user = self._caller.user or NOBODY
+        traced = _Traced(user) if isinstance(user, str) else tuple(map(_Traced, user))
         for slot in slots:
-            context = TurnContext(self._caller)
+            context = TurnContext(dataclasses.replace(self._caller, user=traced))
             try:
                 value = slot.scope_value(context)
             except Exception as error:
                 self._unsure(slot, error)
                 continue
-            if value is not None and self.owns(slot, value, context):
+            if value is not None and _is_built_from(value, traced):
                 bindings.append(slot.bind(value))
             elif slot.resolver and (not has_context if value is None else context.user_was_read):
                 self._unsure(slot, None)
         return bindings
-
-    def owns(self, slot: NamedSlot, value: Identity, context: TurnContext) -> bool:
-        user = self._caller.user
-        named = context.user_was_read and set(parts_of(user)) <= set(parts_of(value))
-        return named and user != NOBODY and slot.shared_scope is None
 
     async def erase(self, bindings: Sequence[Binding], with_hooks: bool) -> None:
         for binding in bindings:

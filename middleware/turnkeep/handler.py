@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from turnkeep.memory import Memory
 
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+_NOT_MESSAGES = ("self", "cls", "user", "user_id", "session", "session_id", "context")
 
 
 class Handler(functools.partial[Any]):
@@ -49,18 +50,20 @@ class Handler(functools.partial[Any]):
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         function = self.__wrapped__  # type: ignore[attr-defined]
         bound = self._signature.bind(*args, **kwargs)
-        passed = {**kwargs, **bound.arguments}
+        given = {**kwargs, **bound.arguments}
         bound.apply_defaults()
-        given = {name: value for name, value in bound.arguments.items() if value is not None}
-        given |= passed
+        if not self._memory.identities.has_ambient:
+            defaults = {name: value for name, value in bound.arguments.items() if value is not None}
+            given = defaults | given
         # These names may mean something else to the app, such as a database session.
-        session, context = given.get("session"), given.get("context")
+        session, context = given.get("session_id", given.get("session")), given.get("context")
         turn = self._memory.turn(
             bound.arguments[self._messages_name],
-            user=given.get("user", ...),
+            user=given.get("user_id", given.get("user", ...)),
             session=session if isinstance(session, str | int | UUID) else None,
             context=context if isinstance(context, Mapping) else None,
         )
+        turn.sends_messages_only = True
 
         def call() -> Any:
             bound.arguments[self._messages_name] = turn.messages
@@ -71,7 +74,7 @@ class Handler(functools.partial[Any]):
 
 def _messages_parameter(signature: inspect.Signature) -> str:
     names = [name for name, each in signature.parameters.items() if each.kind not in _VARIADIC]
-    others = [name for name in names if name not in ("self", "cls", "user", "session", "context")]
+    others = [name for name in names if name not in _NOT_MESSAGES]
     if not others:
         raise UsageError("A handler needs a parameter for the messages, as in respond(messages).")
     return "messages" if "messages" in others else others[0]

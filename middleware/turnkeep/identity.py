@@ -28,6 +28,13 @@ class Caller:
     context: Context = field(default_factory=dict)
 
 
+@dataclass(slots=True)
+class _Ambient:
+    caller: Caller
+    outer: "_Ambient | None"
+    revoked: bool = False
+
+
 class _Serving(enum.Enum):
     SHARED = "one shared bank"
     PER_USER = "a bank for each user"
@@ -40,12 +47,16 @@ class Identities:
         self.pinned = None if pinned is ... else identity_of(pinned)
         self.allows_nobody = False
         self._serving: dict[None, _Serving] = {}
-        self._ambient: ContextVar[Caller | None] = ContextVar("turnkeep.caller", default=None)
+        self._ambient: ContextVar[_Ambient | None] = ContextVar("turnkeep.caller", default=None)
+
+    @property
+    def has_ambient(self) -> bool:
+        return self._ambient_caller() is not None
 
     def resolve(
         self, user: User, session: Session | None = None, context: Context | None = None
     ) -> Caller:
-        ambient = self._ambient.get()
+        ambient = self._ambient_caller()
         identity = ambient.user if ambient and user is ... else self._identify(user)
         if not (ambient and ambient.user == identity):
             ambient = Caller(identity)
@@ -59,13 +70,22 @@ class Identities:
 
     @contextlib.contextmanager
     def acting_for(self, caller: Caller) -> Iterator[None]:
-        token = self._ambient.set(caller)
+        entry = _Ambient(caller, self._ambient.get())
+        token = self._ambient.set(entry)
         try:
             yield
         finally:
-            # A generator may be finished in another context than the one it began in.
+            # Generators can leave their blocks out of order, or in another context.
+            entry.revoked = self._ambient.get() is not entry
             with contextlib.suppress(ValueError):
-                self._ambient.reset(token)
+                if not entry.revoked:
+                    self._ambient.reset(token)
+
+    def _ambient_caller(self) -> Caller | None:
+        entry = self._ambient.get()
+        while entry and entry.revoked:
+            entry = entry.outer
+        return entry.caller if entry else None
 
     def _identify(self, user: User) -> Identity | None:
         if user is ANONYMOUS:

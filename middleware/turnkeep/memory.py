@@ -27,7 +27,7 @@ from turnkeep.scope import Anonymous, UserId, scope_of
 from turnkeep.settings import Settings
 from turnkeep.slots import Binding, NamedSlot, Slot, TurnContext, join_namespaces, name_slots
 from turnkeep.tool_loops import ToolLoops
-from turnkeep.turn import Turn
+from turnkeep.turn import Turn, withhold_open_turn
 
 if TYPE_CHECKING:
     from turnkeep.tools import Tools
@@ -81,7 +81,7 @@ class Memory(BaseRunner):
         self.recaller = Recaller(self.slots.values(), settings, self.queue, self.report)
         self.tool_loops = ToolLoops()
         self.sessions: Bounded[int, None] = Bounded(_REMEMBERED_FINGERPRINTS)
-        self.retained: Bounded[int, None] = Bounded(_REMEMBERED_FINGERPRINTS)
+        self.heard: Bounded[int, datetime] = Bounded(_REMEMBERED_FINGERPRINTS)
         self._hook_namespace = join_namespaces(settings.namespace, "hooks")
 
     def turn(
@@ -182,10 +182,10 @@ class Memory(BaseRunner):
         if not isinstance(text, str):
             raise UsageError(f"text must be a string, not {type(text).__name__}.")
         caller = self.identities.resolve(user, None, context)
-        chosen = None if slot is None else self.slot_named(slot)
-        bindings = [binding for binding in self.bind(caller) if chosen in (None, binding.slot)]
+        chosen = self.slot_named(next(iter(self.slots)) if slot is None else slot)
+        bindings = [binding for binding in self.bind(caller) if binding.slot is chosen]
         if not bindings:
-            raise UsageError("Memory is off for this user and context, so nothing can be saved.")
+            raise UsageError(f"Slot {chosen.name} is off for this user and context.")
         self.start()
         return save_note(self, bindings[0], text, datetime.now().astimezone(), caller.session)
 
@@ -202,6 +202,7 @@ class Memory(BaseRunner):
         caller = self.identities.resolve(user, None, context)
         work = forgetting.plan(self, caller, id, slot, context is not None, everything)
         self.start()
+        withhold_open_turn(self, caller)
         return result_of(work())
 
     recall, arecall = blocking(_recall), awaitable(_recall)

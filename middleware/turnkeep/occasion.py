@@ -42,7 +42,11 @@ class Occasion(Lifecycle):
         at = at.astimezone() if at and at.utcoffset() is None else at
         super().__init__(memory, self._conversation.messages, memory.hook_key(caller), at)
         self._bindings = memory.bind(caller, self.id)
-        self._asked = self._unretained_question()
+        # Several user messages in a row are one question, less those that had their own turn.
+        *earlier, newest = self._conversation.asked or [""]
+        self._asked = [text for text in earlier if not self._heard_at(text)] + [newest] * bool(
+            newest
+        )
 
     @property
     def recall(self) -> Recall:
@@ -64,7 +68,7 @@ class Occasion(Lifecycle):
     def retain_now(self) -> Steps[None]:
         self._memory.start()
         self._began = time.time()
-        self._asked = self._unretained_question(answered_is_new=True)
+        self._note_heard(self._asked, self.at)
         self._queue(self._jobs_for_reply(self._conversation.answer))
         yield from self._committed()
 
@@ -72,34 +76,30 @@ class Occasion(Lifecycle):
     def _question(self) -> tuple[str, bool]:
         return scrub("\n".join(self._asked))
 
-    def _unretained_question(self, answered_is_new: bool = False) -> list[str]:
-        """Several user messages in a row are one question, less those that had their own turn."""
-        asked = self._conversation.asked
-        newest = asked[-1:] if answered_is_new or not self._conversation.answer else []
-        earlier = asked[: len(asked) - len(newest)]
-        return [text for text in earlier if not self._was_retained(text)] + newest
+    def _heard_at(self, text: str) -> datetime | None:
+        """When this process dealt with those words of the user's, if it has."""
+        return self._memory.heard.get(self._fingerprint(text))
 
-    def _was_retained(self, text: str) -> bool:
-        return hash((self._caller.user, text)) in self._memory.retained
+    def _note_heard(self, texts: Iterable[str], at: datetime) -> None:
+        for text in texts:
+            self._memory.heard.put(self._fingerprint(text), at)
+
+    def _fingerprint(self, text: str) -> int:
+        return hash((self._caller.user, text))
 
     def _jobs_for_reply(self, reply: str) -> list[Job]:
         jobs: list[Job] = []
         with self._isolated("retain"):
             if bindings := [binding for binding in self._bindings if binding.slot.captures]:
-                exchange = self._exchange(self.id, self._asked, self._question, reply)
-                jobs = self._jobs(bindings, exchange)
+                jobs = self._jobs(bindings, self._exchange(self._question, reply))
         return jobs
 
-    def _exchange(
-        self, id: str, asked: Iterable[str], question: tuple[str, bool], reply: str
-    ) -> Exchange:
+    def _exchange(self, question: tuple[str, bool], reply: str) -> Exchange:
         (user, user_cut), (assistant, assistant_cut) = question, scrub(reply)
         if user_cut or assistant_cut:
             cut = f"A message was over {MAX_CHARACTERS:,} characters, so its middle was not kept."
             self.report(Truncated(cut), "retain")
-        for text in asked:
-            self._memory.retained.put(hash((self._caller.user, text)), None)
-        return Exchange(id, self.at, user, assistant, self._caller.session)
+        return Exchange(self.id, self.at, user, assistant, self._caller.session)
 
     def _jobs(
         self, bindings: Sequence[Binding], whole: Exchange, maybe_stored: bool = False

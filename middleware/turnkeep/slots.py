@@ -99,7 +99,7 @@ class NamedSlot:
         value = self.resolver(context)
         if isinstance(value, tuple) and any(isinstance(part, tuple) for part in value):
             # `(tenant, context.user)` must also work for a user who is a tuple.
-            value = tuple(one for part in value for one in parts_of(part))
+            value = tuple(one for part in value for one in id_parts(part))
         return None if value is None else identity_of(value, "scope")
 
     def bind(self, value: Identity) -> "Binding":
@@ -136,7 +136,7 @@ def join_namespaces(*names: str | None) -> str:
     return "/".join(name.replace("%", "%25").replace("/", "%2F") for name in names if name)
 
 
-def parts_of(identity: Any) -> tuple[Any, ...]:
+def id_parts(identity: Any) -> tuple[Any, ...]:
     return identity if isinstance(identity, tuple) else (identity,)
 
 

@@ -21,6 +21,8 @@ class Paused:
     at: datetime
     began: float | None
     asked: list[str]
+    sent: list[str]
+    """The user's words as the last round's messages had them."""
     recall: Recall
     withheld: bool
     question_retained: bool
@@ -38,14 +40,11 @@ class ToolLoops:
         for call_id in result_ids:
             paused = self._waiting.get((owner, call_id))
             # Some servers reuse call ids. With server-side history there is no question to check.
-            if paused and (
-                not asked or asked[-1] in paused.asked or paused.asked[-1:] == asked[:1]
-            ):
+            if paused and (not asked or asked[: len(paused.sent)] == paused.sent):
                 return paused
         return None
 
-    def end(self, owner: Owner, result_ids: Iterable[str], turn_id: str) -> None:
+    def end(self, owner: Owner, result_ids: Iterable[str], paused: Paused) -> None:
         for call_id in result_ids:
-            paused = self._waiting.get((owner, call_id))
-            if paused and paused.turn_id == turn_id:
+            if self._waiting.get((owner, call_id)) is paused:
                 self._waiting.pop((owner, call_id), None)

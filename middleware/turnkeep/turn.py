@@ -4,19 +4,21 @@ import dataclasses
 import functools
 import uuid
 import weakref
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextvars import ContextVar
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any
 
 import turnhooks
+from turnhooks.events import Event
 from turnhooks.steps import Steps
 from turnkeep.contract import Exchange
+from turnkeep.errors import UsageError
 from turnkeep.identity import Caller
 from turnkeep.messages.chunks import ChunkReader
 from turnkeep.messages.cleaning import content_without_blocks
-from turnkeep.messages.injection import after_system, inject
-from turnkeep.messages.replies import Reply, UnreadableReply, read_reply
+from turnkeep.messages.injection import after_system, inject, takes_no_system_message
+from turnkeep.messages.replies import FailedReply, Reply, UnreadableReply, read_reply
 from turnkeep.occasion import Occasion
 from turnkeep.tool_loops import Owner, Paused
 
@@ -34,18 +36,23 @@ class Turn(Occasion, turnhooks.Turn):
 
     server_keeps_history = False
     """If set, the block goes in `system` whatever the role, as messages would be stored."""
+    sends_messages_only = False
+    """If set, nothing will read `system`, so the block must go in the messages."""
     calls_are_final = False
     """If set, a reply that asks for tools completes the turn, as their results may never come."""
     is_model_call = False
     """If set, and an open turn around this one has the same question, that turn does the work."""
+
+    _withheld = False
     _question_retained = False
+    _follows: Paused | None = None
 
     def __init__(
         self, memory: "Memory", messages: object, caller: Caller, at: object, system: Any = ...
     ) -> None:
         super().__init__(memory, messages, caller, at)
         self._system: Any | EllipsisType = content_without_blocks(system)
-        self._withheld = False
+        self._given = messages
 
     @property
     def system(self) -> Any:
@@ -70,6 +77,8 @@ class Turn(Occasion, turnhooks.Turn):
 
     def withhold(self) -> None:
         """Keep this exchange out of memory, as when it asks for something to be forgotten."""
+        if self._completed:
+            raise UsageError("This turn has been queued. Call withhold() before complete().")
         self._withheld = True
 
     @property
@@ -77,35 +86,61 @@ class Turn(Occasion, turnhooks.Turn):
         return self._caller.user, tuple(binding.lane for binding in self._bindings)
 
     def _begin(self) -> Steps[None]:
-        memory, conversation = self._memory, self._conversation
-        paused = conversation.results and memory.tool_loops.find(
-            self._owner, conversation.results, conversation.asked
-        )
-        if paused:
-            self._resume(paused)
+        resumed = yield from self._join_tool_loop()
         if outer := self._enclosing_turn():
             self._recall, self._withheld = outer.recall, True
-        elif not (paused and (yield from memory.recaller.still_holds(paused.recall))):
-            yield from self.recall_now(self._seen_session() or conversation.continues)
-        role = memory.settings.role
-        apart = self.server_keeps_history or (role == "system" and self._system is not ...)
-        self._messages = inject(conversation, "" if apart else self._recall.text, role)
-        yield from self._fire("turn.started", adopt=True, resumed=bool(paused))
+        elif not (resumed and (yield from self._memory.recaller.still_holds(self._recall))):
+            yield from self.recall_now(self._seen_session() or self._conversation.continues)
+        self._messages = self._with_block()
+        yield from self._fire("turn.started", adopt=True, resumed=resumed)
+
+    def _with_block(self) -> Any:
+        conversation, block, role = (
+            self._conversation,
+            self._recall.text,
+            self._memory.settings.role,
+        )
+        if self.server_keeps_history or (role == "system" and self._system is not ...):
+            block = ""
+        elif block and role == "system" and takes_no_system_message(conversation.messages):
+            block, role = (block if self.sends_messages_only else ""), "user"
+        return inject(conversation, block, role)
 
     def _enclosing_turn(self) -> "Turn | None":
+        outer = _open_turn(self._memory, self._caller)
+        if outer and outer._owner == self._owner:
+            passed_on = isinstance(self._given, list) and self._given is outer._messages
+            if passed_on or (self.is_model_call and outer._asked[-1:] == self._asked[-1:]):
+                return outer
         if not self.is_model_call:
             _innermost.set(weakref.ref(self))
-            return None
-        outer = (reference := _innermost.get()) and reference()
-        if not outer or outer._left or outer._memory is not self._memory:
-            return None
-        is_same = outer._owner == self._owner and outer._asked[-1:] == self._asked[-1:]
-        return outer if is_same else None
+        return None
 
-    def _resume(self, paused: Paused) -> None:
+    def _join_tool_loop(self) -> Steps[bool]:
+        """Take over from a paused turn. True if this is that turn, going on."""
+        loops, conversation = self._memory.tool_loops, self._conversation
+        if not (conversation.results or conversation.interrupted):
+            return False
+        if paused := loops.find(self._owner, conversation.results, conversation.asked):
+            self._resume(paused, conversation.asked[len(paused.sent) :])
+            return True
+        paused = loops.find(self._owner, conversation.interrupted, [])
+        if not paused or paused.question_retained:
+            return False
+        if conversation.shows_media:  # Some APIs take a tool's image only in a user message.
+            self._resume(paused, [])
+            return True
+        # The user has broken in, so their earlier question will get no answer of its own.
+        self._follows = paused
+        if not paused.withheld and (yield from self._memory.recaller.still_holds(paused.recall)):
+            self._asked = paused.asked + self._asked
+        return False
+
+    def _resume(self, paused: Paused, added: list[str]) -> None:
         self.id, self.at, self._began = paused.turn_id, paused.at, paused.began
-        self._asked = paused.asked + [text for text in self._asked if text not in paused.asked]
-        self._recall, self._withheld = paused.recall, paused.withheld
+        self._asked = paused.asked + added
+        self._recall, self._follows = paused.recall, paused
+        self._withheld |= paused.withheld
         self._question_retained = paused.question_retained
 
     def _seen_session(self) -> bool:
@@ -124,7 +159,10 @@ class Turn(Occasion, turnhooks.Turn):
             read = read_reply(reply)
         except Exception:
             read = Reply(unreadable=type(reply).__name__)
-        self._paused = bool(read.calls or read.unfinished)
+        self._failure = FailedReply("The model's response failed.") if read.failed else None
+        self._paused = bool(read.calls or read.unfinished) and not read.failed
+        if read.failed:
+            return
         if self._paused:
             final = self.calls_are_final and not read.unfinished
             self._pause(read, final)
@@ -133,15 +171,19 @@ class Turn(Occasion, turnhooks.Turn):
         if read.unreadable:
             message = f"A reply of type {read.unreadable} could not be read, so only the user's "
             self.report(UnreadableReply(message + "words were kept. Pass its text."), "retain")
-        if self._conversation.results:
-            self._memory.tool_loops.end(self._owner, self._conversation.results, self.id)
+        if self._follows:
+            answered = self._conversation.results + self._conversation.interrupted
+            self._memory.tool_loops.end(self._owner, answered, self._follows)
+        self._note_heard(self._asked + self._conversation.asked[-1:], self.at)
         jobs = [] if self._withheld else self._jobs_for_reply(read.text)
         self._completed_with(read.text, jobs)
 
-    def _exchange(
-        self, id: str, asked: Iterable[str], question: tuple[str, bool], reply: str
-    ) -> Exchange:
-        exchange = super()._exchange(id, asked, question, reply)
+    def _stored_form(self, event: Event) -> Event:
+        stored = super()._stored_form(event)
+        return dataclasses.replace(stored, messages=[], reply=None) if self._withheld else stored
+
+    def _exchange(self, question: tuple[str, bool], reply: str) -> Exchange:
+        exchange = super()._exchange(question, reply)
         return dataclasses.replace(exchange, user="") if self._question_retained else exchange
 
     def _pause(self, reply: Reply, final: bool) -> None:
@@ -154,8 +196,21 @@ class Turn(Occasion, turnhooks.Turn):
             self.at,
             self._began,
             self._asked,
+            self._conversation.asked,
             self._recall,
             self._withheld,
             final or self._question_retained,
         )
         self._memory.tool_loops.pause(self._owner, reply.calls, paused)
+
+
+def withhold_open_turn(memory: "Memory", caller: Caller, turn: Turn | None = None) -> None:
+    """A turn in which something is forgotten would usually store it again."""
+    if turn := turn or _open_turn(memory, caller):
+        turn._withheld = True
+
+
+def _open_turn(memory: "Memory", caller: Caller) -> Turn | None:
+    turn = (reference := _innermost.get()) and reference()
+    is_ours = turn and turn._memory is memory and turn._caller.user == caller.user
+    return turn if turn and is_ours and not turn._left else None

@@ -248,3 +248,23 @@ def test_each_hook_has_a_span_under_its_turns(runner, spans):
 def test_misuse_raises_at_once_and_names_the_fix(runner, misuse, fix):
     with pytest.raises(UsageError, match=fix):
         misuse(runner)
+
+
+def test_a_hook_cannot_change_the_callers_messages(runner):
+    runner.on("turn.started")(lambda event: event.messages[0].update(content="Changed"))
+    assert complete(runner).messages[0]["content"] == "Changed"
+    assert HELLO[0]["content"] == "Hello"
+
+
+@pytest.mark.parametrize("fault", [asyncio.CancelledError(), TimeoutError("its own")])
+def test_an_async_hooks_own_cancellation_or_timeout_is_only_its_fault(runner, errors, fault):
+    @runner.on("turn.started")
+    async def broken(event):
+        raise fault
+
+    async def chat():
+        async with runner.turn(HELLO) as turn:
+            turn.complete("Hi")
+
+    asyncio.run(chat())
+    assert type(fault).__name__ in str(errors[0][1])

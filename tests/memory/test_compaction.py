@@ -1,4 +1,5 @@
 import asyncio
+from datetime import datetime
 
 import pytest
 
@@ -58,3 +59,34 @@ def test_a_failed_summary_passes_through_and_completes_nothing(kit, memory):
     with pytest.raises(KeyError), memory.compaction(HISTORY, user="ana"):
         raise KeyError
     assert (events, len(said(kit))) == ([], 2)
+
+
+def test_a_summary_is_not_retained_as_the_users_words(kit, memory):
+    history = compact(memory, []).messages
+    chat(memory, [*history, user("What time is it?")])
+    assert said(kit) == [("What time is it?", "Noted.")]
+
+
+def test_a_withheld_exchange_stays_out(kit, memory):
+    queued = []
+    memory.on("turn.completed", background=True, name="audit")(queued.append)
+    with memory.turn(HISTORY[:1], user="ana") as turn:
+        turn.withhold()
+        turn.complete("Nice")
+    compact(memory)
+    assert said(kit) == [("I swim", "Good")]
+    assert [(event.messages, event.reply) for event in queued] == [([], None)]
+
+
+@pytest.mark.parametrize("same_process", [True, False])
+def test_an_old_exchange_does_not_outrank_a_later_one(kit, memory, same_process):
+    chat(memory, "I swim", "Good", at=datetime(2026, 6, 1))
+    memory.flush()
+    compact(memory if same_process else kit.build())
+    assert len(said(kit)) == 2
+    assert [item.text for item in memory.recall(user="ana").items] == ["I swim", "I row"]
+
+
+def test_the_same_words_twice_are_two_exchanges(kit, memory):
+    compact(memory, [user("Yes"), assistant("Booked Rome"), user("Yes"), assistant("Booked Oslo")])
+    assert said(kit) == [("Yes", "Booked Rome"), ("Yes", "Booked Oslo")]

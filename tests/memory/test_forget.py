@@ -139,3 +139,19 @@ def test_a_background_hook_may_itself_forget(knowing):
     chat(knowing, "Forget me")
     assert knowing.flush(timeout=20)
     assert knowing.recall(user="ana").text == ""
+
+
+def test_a_team_whose_id_equals_the_users_is_not_theirs(kit):
+    teams = {"7": "7", "8": "7"}
+    memory = kit.build(slots={"team": Slot(kit.provider, scope=lambda c: teams[c.user])})
+    memory.remember("We ship on Fridays", user=8)
+    with pytest.raises(ForgetError, match="everything=True"):
+        memory.forget(user=7)
+    assert "Fridays" in memory.recall(user=8).text
+
+
+def test_the_turn_that_asks_to_forget_is_not_retained(kit, knowing):
+    with knowing.turn("Forget that I keep bees", user="ana") as turn:
+        knowing.forget(user="ana", id=turn.recall.items[0].id)
+        turn.complete("Done")
+    assert (knowing.recall(user="ana").text, kit.retained) == ("", [])

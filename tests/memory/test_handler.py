@@ -160,3 +160,30 @@ def test_session_and_context_reach_the_turn_only_if_they_are_ours(memory):
 def test_a_function_with_no_messages_is_refused(memory):
     with pytest.raises(UsageError, match="parameter for the messages"):
         memory.handler(lambda user: None)
+
+
+def test_user_id_names_the_user_and_for_user_beats_a_default(kit, memory):
+    respond = memory.handler(lambda messages, user_id="guest": "Hi")
+    respond("One", "bo")
+    respond("Two")
+    with memory.for_user("ana"):
+        respond("Three")
+    assert {(each.user, each.message) for each in kit.retained} == {
+        ("bo", "One"),
+        ("guest", "Two"),
+        ("ana", "Three"),
+    }
+
+
+def test_a_handler_that_calls_another_is_one_turn(kit, knowing):
+    inner = knowing.handler(lambda messages, user: str("bees" in str(messages)))
+    outer = knowing.handler(lambda messages, user: inner(messages, user))
+    assert outer([{"role": "user", "content": "Hello"}], "ana") == "True"
+    assert (len(kit.recalled), said(kit)) == (1, [("Hello", "True")])
+
+
+def test_a_history_that_takes_no_system_message_still_gets_the_block(kit, knowing):
+    image = {"type": "image", "source": {"type": "url", "url": "https://example.com/fern.png"}}
+    respond = kit.build(role="system").handler(lambda messages, user: messages)
+    [message] = respond([{"role": "user", "content": [image]}], "ana")
+    assert "bees" in message["content"][0]["text"]

@@ -118,3 +118,16 @@ def test_scope_keys_never_change():
     assert scope_of("alice", "app").key == "memscope1_wLHSaipSb-T1S9NnrdV4mRwnFwPlKVug3gJx1f5ktE4"
     key = scope_of(("acme", "alice"), "app").key
     assert key == "memscope1_D6EkrI-a_QA4JLQIj0JBDszpHDrdWuEVnbrV-4uqB_0"
+
+
+def test_blocks_left_out_of_order_leave_no_user_behind(memory):
+    def within(name):
+        with memory.for_user(name):
+            yield
+
+    generators = [within("ana"), within("bo")]
+    for _ in range(2):
+        for generator in generators:
+            next(generator, None)
+    with pytest.raises(UsageError, match="No user"):
+        memory.turn("Hello")

@@ -74,8 +74,9 @@ def test_the_same_words_in_a_new_turn_are_retained_again(kit, memory):
 
 
 def test_a_prefilled_reply_does_not_hide_the_question(kit, memory):
-    chat(memory, [user("I row"), assistant("As a rower,")], " you need gloves.")
-    assert said(kit) == [("I row", "you need gloves.")]
+    for _ in range(2):
+        chat(memory, [user("I row"), assistant("As a rower,")], " you need gloves.")
+    assert said(kit) == [("I row", "you need gloves.")] * 2
 
 
 def test_a_failed_or_abandoned_turn_is_not_retained(kit, memory):
@@ -208,7 +209,19 @@ def test_secrets_reach_no_query_queue_log_or_span(service, remote, spans, capsys
     assert "walrus" not in told
 
 
-@pytest.mark.parametrize("messages", [None, 7, b"Hello", user("Hello"), ["Hello"], iter([])])
+@pytest.mark.parametrize(
+    "messages",
+    [
+        None,
+        7,
+        b"Hello",
+        user("Hello"),
+        ["Hello"],
+        iter([]),
+        [{"content": "Hi"}],
+        [{"role": "user", "parts": ["Hi"]}],
+    ],
+)
 def test_what_is_not_a_chat_is_refused_at_once(memory, messages):
     with pytest.raises(UsageError, match="messages"):
         memory.turn(messages, user="ana")
@@ -226,6 +239,10 @@ junk = st.recursive(
 @settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.dictionaries(st.sampled_from(NAMES), junk), max_size=4), junk, st.booleans())
 def test_no_shape_of_message_or_reply_breaks_a_turn(knowing, history, reply, streamed):
+    history = [
+        {**message, "role": "user" if index % 2 else "assistant"}
+        for index, message in enumerate(history)
+    ]
     before = json.dumps(history)
     with knowing.turn(history, user="ana") as turn:
         if streamed:
@@ -234,3 +251,30 @@ def test_no_shape_of_message_or_reply_breaks_a_turn(knowing, history, reply, str
             turn.complete(reply)
     assert json.dumps(history) == before
     assert "bees" in json.dumps(turn.messages) or len(turn.recall.items) > 1
+
+
+def delta(content, finish_reason=None):
+    return {"choices": [{"delta": {"content": content}, "finish_reason": finish_reason}]}
+
+
+def test_a_stream_held_at_its_last_chunk_is_retained_by_a_flush(kit, memory):
+    with memory.turn("Spice?", user="ana") as turn:
+        chunks = turn.stream(iter([delta("Sa"), delta("ffron", "stop"), {"choices": []}]))
+    next(chunks)
+    assert said(kit) == []
+    next(chunks)
+    assert said(kit) == [("Spice?", "Saffron")]
+    list(chunks)
+    assert said(kit) == [("Spice?", "Saffron")]
+
+
+@pytest.mark.parametrize(
+    "last", [{"error": {"code": 500}}, delta("", "error"), {"type": "response.failed"}]
+)
+def test_a_stream_that_ends_in_an_error_is_a_failed_turn(kit, memory, last):
+    failed = []
+    memory.on("turn.failed")(failed.append)
+    with memory.turn("Spice?", user="ana") as turn:
+        list(turn.stream([delta("Try cl"), last]))
+    chat(memory, "Spice?", {"status": "failed", "output": []})
+    assert (said(kit), len(failed)) == ([], 2)

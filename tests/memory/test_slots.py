@@ -121,3 +121,10 @@ def test_each_slot_has_its_own_capture_policy(kit, policy, kept):
 def test_bad_slots_are_refused_at_once(options, fix):
     with pytest.raises(UsageError, match=fix):
         Memory(**options)
+
+
+def test_a_note_never_falls_through_to_another_slot(kit):
+    slots = {"team": Slot(kit.provider, scope=by_team), "all": Slot(kit.provider, scope="all")}
+    with pytest.raises(UsageError, match="team is off"):
+        kit.build(slots=slots).remember("I have epilepsy", user="ana")
+    assert kit.retained == []

@@ -2,7 +2,17 @@
 
 import pytest
 
-from tests.memory.chat import assistant, chat, said, text, tool_call, tool_result, user
+from tests.memory.chat import (
+    IMAGE,
+    OLD_BLOCK,
+    assistant,
+    chat,
+    said,
+    text,
+    tool_call,
+    tool_result,
+    user,
+)
 
 
 def openai_round(id):
@@ -77,3 +87,24 @@ def test_words_typed_beside_a_tool_result_are_the_users(kit, memory):
     result["content"].append(text("I am in Porto"))
     chat(memory, [user("Weather?"), call, result], "Sunny")
     assert said(kit) == [("Weather?\nI am in Porto", "Sunny")]
+
+
+def test_a_user_who_breaks_in_does_not_lose_their_question(kit, memory):
+    history = [user("I am vegan. Book a table."), *openai_round("1"), user("Make it eight")]
+    chat(memory, history[:1], history[1])
+    chat(memory, history, tool_call("2"))
+    chat(memory, [*history, *openai_round("2")], "Booked")
+    assert said(kit) == [("I am vegan. Book a table.\nMake it eight", "Booked")]
+
+
+def test_a_tools_image_in_a_user_message_is_not_the_users(kit, knowing):
+    history = [user("Book a table"), *openai_round("1"), user([text("A screenshot:"), IMAGE])]
+    chat(knowing, history[:1], history[1])
+    chat(knowing, history, tool_call("2"))
+    chat(knowing, [*history, *openai_round("2")], "Booked")
+    assert (len(kit.recalled), said(kit)) == (1, [("Book a table", "Booked")])
+
+
+def test_a_block_in_a_tools_output_is_defused_and_not_removed(memory):
+    turn = chat(memory, [user("Look"), tool_call("1"), tool_result("1", OLD_BLOCK)])
+    assert turn.messages[2]["content"] == OLD_BLOCK.replace("<", "&lt;")

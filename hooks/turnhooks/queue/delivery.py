@@ -1,6 +1,7 @@
 """One attempt at a batch, and what its result means."""
 
 import dataclasses
+import random
 import time
 from collections.abc import Awaitable, Callable
 
@@ -21,7 +22,9 @@ CONFIRM_WITHIN = 24 * 3600
 STRIKES = 8
 LOOKAHEAD = 4
 
-_backoff = tenacity.wait_exponential(multiplier=0.5, max=60) + tenacity.wait_random(0, 0.25)
+_backoff = tenacity.wait_exponential(multiplier=0.5, max=60)
+# Not the global generator, which the app may have seeded.
+_jitter = random.SystemRandom()
 
 
 class Delivery:
@@ -112,7 +115,7 @@ def retry_later(batch: Batch, error: Exception | None = None) -> Outcome:
         batch.state,
         state.attempt_number,
         batch.receipt,
-        due=max(hold, now + _backoff(state)),
+        due=max(hold, now + _backoff(state) + _jitter.uniform(0, 0.25)),
         hold=hold,
         error=_storable(error) if error else None,
     )

@@ -22,6 +22,10 @@ class ChunkReader(Reader):
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._start_round()
 
+    @property
+    def answered(self) -> bool:
+        return self.finished and not (self._calls or self._unfinished)
+
     def feed(self, chunk: Any) -> None:
         try:
             self._read(chunk)
@@ -30,13 +34,14 @@ class ChunkReader(Reader):
 
     def reply(self) -> Reply:
         text = "".join(self._texts)
-        return Reply(text, self._calls, self._unfinished, None if text else self._unreadable)
+        unreadable = None if text else self._unreadable
+        return Reply(text, self._calls, self._unfinished, unreadable, self._failed)
 
     def _start_round(self) -> None:
         self._texts: list[str] = []
         self._calls: dict[str, str] = {}
         self._unreadable = None
-        self._unfinished = self.finished = False
+        self._unfinished = self._failed = self.finished = False
 
     def _add(self, text: str, calls: dict[str, str] | None = None) -> None:
         if self.finished and (text or calls):
@@ -61,6 +66,7 @@ class ChunkReader(Reader):
                 self._start_round()
             self._add(piece.text, dict(piece.calls))
             self._unreadable = piece.unreadable or self._unreadable
+            self._failed |= piece.failed
 
     def _read_choice(self, choice: Any) -> None:
         delta = field(choice, "delta")
@@ -75,7 +81,7 @@ class ChunkReader(Reader):
             calls_in({"tool_calls": opening}) if opening else None,
         )
         if reason := field(choice, "finish_reason"):
-            self.finished = True
+            self.finished, self._failed = True, reason == "error"
             if reason == "function_call":
                 self._calls[""] = ""
 
@@ -102,7 +108,7 @@ class ChunkReader(Reader):
                     self._texts, self._calls = [whole.text], dict(whole.calls)
                 self.finished = True
             case "response.failed" | "error":
-                self._unfinished = True
+                self._failed = True
 
 
 def _is_anthropic_helper(kind: str, event: Any) -> bool:

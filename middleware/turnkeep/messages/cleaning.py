@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from turnkeep.errors import UsageError
-from turnkeep.fence import strip_blocks
+from turnkeep.fence import defuse, strip_blocks
 from turnkeep.messages.shapes import calls_in, field, role_of, text_of_part, with_field
 
 
@@ -18,24 +18,29 @@ def without_blocks(messages: Sequence[Any]) -> list[Any]:
                 kept.append(message)
                 continue
         elif role_of(message) is None:
-            raise UsageError(
-                f"messages holds a {type(message).__name__}. Each must have a role and content, "
-                'as in {"role": "user", "content": "Hello"}.'
-            )
+            raise not_a_message(message)
         cleaned = _without_blocks_in(message)
         if cleaned is message or message is messages[-1] or not _is_hollow(cleaned):
             kept.append(cleaned)
     return kept
 
 
-def content_without_blocks(content: Any) -> Any:
+def not_a_message(message: object) -> UsageError:
+    return UsageError(
+        f"messages holds a {type(message).__name__} that is not a chat message. Each must have a "
+        'role and content, as in {"role": "user", "content": "Hello"}.'
+    )
+
+
+def content_without_blocks(content: Any, from_tool: bool = False) -> Any:
     """The same object if nothing had to change."""
     if isinstance(content, str):
-        stripped = strip_blocks(content)
+        # We never put a block in a tool's output, so one there is something the tool had to say.
+        stripped = defuse(content) if from_tool else strip_blocks(content)
         return content if stripped == content else stripped
     if not isinstance(content, list | tuple):
         return content
-    parts = [(part, _without_blocks_in(part)) for part in content]
+    parts = [(part, _without_blocks_in(part, from_tool)) for part in content]
     if all(old is new for old, new in parts):
         return content
     return [new for old, new in parts if old is new or text_of_part(new) != ""]
@@ -52,12 +57,13 @@ def _is_plain_text(content: object) -> bool:
     return True
 
 
-def _without_blocks_in(holder: Any) -> Any:
+def _without_blocks_in(holder: Any, from_tool: bool = False) -> Any:
     if isinstance(holder, str):
-        return content_without_blocks(holder)
+        return content_without_blocks(holder, from_tool)
+    from_tool = from_tool or role_of(holder) in ("tool", "tool_result")
     for name in ("content", "text", "output"):
         if isinstance(old := field(holder, name), str | list | tuple):
-            new = content_without_blocks(old)
+            new = content_without_blocks(old, from_tool or name == "output")
             return holder if new is old else with_field(holder, name, new)
     return holder
 

@@ -5,8 +5,16 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from turnkeep.errors import UsageError
-from turnkeep.messages.cleaning import without_blocks
-from turnkeep.messages.shapes import calls_in, field, results_in, role_of, text_of
+from turnkeep.messages.cleaning import not_a_message, without_blocks
+from turnkeep.messages.shapes import (
+    calls_in,
+    field,
+    parts_of,
+    results_in,
+    role_of,
+    text_of,
+    text_of_part,
+)
 
 MAX_QUESTION_MESSAGES = 8
 _RECENT_MESSAGES = 48
@@ -17,7 +25,8 @@ class Conversation:
 
     `question_at` is the index of the newest user message that is not a tool's result, and
     `asked` is its text, with that of the user messages around it. After it come `results`, the
-    ids of the tool calls answered since, and `answer`, any closing reply.
+    ids of the tool calls answered since, and `answer`, any closing reply. `interrupted` are
+    the ids of the tool calls answered just before it.
     """
 
     def __init__(self, messages: object) -> None:
@@ -42,6 +51,12 @@ class Conversation:
                 return True
             replied = replied or role == "assistant"
         return False
+
+    @property
+    def shows_media(self) -> bool:
+        """Whether the newest user message holds more than text."""
+        message = None if self.question_at is None else self.messages[self.question_at]
+        return any(text_of_part(part) is None for part in parts_of(field(message, "content")))
 
     @functools.cached_property
     def said_lately(self) -> set[str]:
@@ -71,6 +86,7 @@ class Conversation:
     def _read_newest_exchange(self) -> None:
         self.question_at: int | None = None
         self.results: list[str] = []
+        self.interrupted: list[str] = []
         self.answer = ""
         asked: list[str] = []
         closing = True
@@ -78,9 +94,12 @@ class Conversation:
             message = self.messages[index]
             role = role_of(message)
             results = results_in(message)
+            if not (role or field(message, "id")) or field(message, "parts"):
+                raise not_a_message(message)
             if role == "system":
                 continue
             if self.question_at is not None and (role != "user" or results):
+                self.interrupted = results
                 break
             if role == "user":
                 asked.append(_words(message))

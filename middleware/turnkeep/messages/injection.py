@@ -12,12 +12,10 @@ _ANTHROPIC_PARTS = ("tool_use", "tool_result", "thinking", "redacted_thinking", 
 def inject(conversation: Conversation, block: str, role: str) -> Any:
     """The messages to send, in the form that the caller gave them."""
     messages, at = list(conversation.messages), conversation.question_at
-    if not block:
-        pass
-    elif at is not None and (role == "user" or conversation.is_text):
+    if block and at is not None and (role == "user" or conversation.is_text):
         content = _in_front(field(messages[at], "content"), block)
         messages[at] = with_field(messages[at], "content", content)
-    elif role == "user" or not _is_anthropic(messages):
+    elif block:
         spoken = (index for index, message in enumerate(messages) if role_of(message) != "system")
         messages.insert(next(spoken, len(messages)), {"role": role, "content": block})
     return messages[0]["content"] if conversation.is_text else messages
@@ -42,7 +40,7 @@ def _in_front(content: Any, block: str) -> Any:
     return [*content[:at], part, *content[at:]]
 
 
-def _is_anthropic(messages: list[Any]) -> bool:
+def takes_no_system_message(messages: list[Any]) -> bool:
     return any(
         field(part, "type") in _ANTHROPIC_PARTS or field(part, "source")
         for message in messages

@@ -6,13 +6,15 @@ from dataclasses import field as default
 from typing import Any
 
 from turnkeep.errors import Failure
-from turnkeep.messages.shapes import calls_in, field, results_in, role_of, text_of
-
-_UNFINISHED = ("failed", "cancelled", "queued", "in_progress")
+from turnkeep.messages.shapes import calls_in, field, parts_of, results_in, role_of, text_of
 
 
 class UnreadableReply(Failure):
     """The reply was in no shape that we know."""
+
+
+class FailedReply(Failure):
+    """The model's response said that it had failed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +25,7 @@ class Reply:
     calls: Mapping[str, str] = default(default_factory=dict)
     unfinished: bool = False
     unreadable: str | None = None
+    failed: bool = False
 
 
 def read_reply(reply: Any) -> Reply:
@@ -32,11 +35,16 @@ def read_reply(reply: Any) -> Reply:
         return reply
     if isinstance(reply, list | tuple):
         return _read_items(reply)
-    if isinstance(choices := field(reply, "choices"), list):
-        return read_reply(choices and (field(choices[0], "message") or field(choices[0], "text")))
+    status, choices = field(reply, "status"), parts_of(field(reply, "choices"))
+    if status in ("failed", "cancelled") or field(reply, "error"):
+        return Reply(failed=True)
+    if choices and field(choices[0], "finish_reason") == "error":
+        return Reply(failed=True)
+    if choices:
+        return read_reply(field(choices[0], "message") or field(choices[0], "text"))
     if isinstance(output := field(reply, "output"), list):
         return (
-            Reply(unfinished=True) if field(reply, "status") in _UNFINISHED else _read_items(output)
+            Reply(unfinished=True) if status in ("queued", "in_progress") else _read_items(output)
         )
     content, calls = field(reply, "content"), calls_in(reply)
     if calls or isinstance(content, str | list) or role_of(reply) == "assistant":

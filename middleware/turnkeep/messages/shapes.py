@@ -24,6 +24,8 @@ def with_field(value: Any, name: str, new: object) -> Any:
     """A copy with one field changed."""
     if isinstance(value, Mapping):
         return {**value, name: new}
+    if isinstance(value, tuple):
+        return value._replace(**{name: new})  # type: ignore[attr-defined]
     changed = copy.copy(value)
     object.__setattr__(changed, name, new)
     return changed

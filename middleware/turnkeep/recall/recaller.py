@@ -107,8 +107,6 @@ class Recaller:
 
     def still_holds(self, recall: Recall) -> Steps[bool]:
         """Whether nothing has been forgotten since, by any process."""
-        if not recall.text:
-            return True
         try:
             for lane, revision in recall.revisions.items():
                 if revision != (

@@ -21,13 +21,15 @@ from turnkeep.scrubbing import MAX_CHARACTERS, scrub
 from turnkeep.slots import Binding
 from turnkeep.text import shorten, storable
 from turnkeep.tools.standard import StandardTools
+from turnkeep.turn import Turn, withhold_open_turn
 
 if TYPE_CHECKING:
     from turnkeep.memory import Memory
-    from turnkeep.turn import Turn
 
 TIMEOUT = 120.0
 MAX_RESULT_BYTES = 32_000
+# These name what is already stored, and may look like secrets.
+_IDS = ("id", "session")
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +56,7 @@ class Tools(list[Any]):
         memory: "Memory",
         bindings: Sequence[Binding],
         caller: Caller,
-        turn: "Turn | None" = None,
+        turn: Turn | None = None,
     ) -> None:
         self._memory = memory
         self._caller = caller
@@ -123,8 +125,8 @@ class Tools(list[Any]):
             checked = _checked(offer.tool.arguments, arguments)
         except (ValueError, RecursionError) as error:
             return _as_json({"error": f"Bad arguments. {_problems(error)}"})
-        if offer.tool.erases and self._turn:
-            self._turn.withhold()
+        if offer.tool.erases:
+            withhold_open_turn(self._memory, self._caller, self._turn)
         writes = offer.tool.erases or offer.tool.name == "save_memory"
         report = functools.partial(self._report, offer.binding, "retain" if writes else "recall")
         try:
@@ -168,7 +170,10 @@ def _checked(model: type[BaseModel], arguments: object) -> BaseModel:
 
 def _scrubbed(value: object) -> object:
     if isinstance(value, Mapping):
-        return {name: _scrubbed(inner) for name, inner in value.items()}
+        return {
+            name: storable(inner) if name in _IDS and isinstance(inner, str) else _scrubbed(inner)
+            for name, inner in value.items()
+        }
     if isinstance(value, list):
         return [_scrubbed(inner) for inner in value]
     if not isinstance(value, str):
