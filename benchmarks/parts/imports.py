@@ -25,7 +25,7 @@ def measure(effort: Effort) -> Findings:
     with tempfile.TemporaryDirectory() as folder:
         # The first round only writes bytecode. The peers are slow, and far from close.
         for round in range(1 + effort.of(15)):
-            for code in (code for code in pythons if round < 4 or code not in PEERS):
+            for code in (code for code in pythons if round < 3 or code not in PEERS):
                 seconds = seconds_to_run([pythons[code], "-c", code], folder)
                 taken[code].seconds += [seconds] if round else []
     rows = [[f"`{code}`", number(each.p50), number(each.margin)] for code, each in taken.items()]

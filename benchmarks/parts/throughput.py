@@ -34,7 +34,7 @@ def measure(effort: Effort) -> Findings:
         tables=[Table(caption=title, columns=["", "Median", "Slowest", "Fastest"], rows=rows)],
         panels=[Panel(title=title, unit="turns a second; more is better", bars=bars)],
     )
-    findings.note_losses(title, rates, "a second", more_is_better=True)
+    findings.note_losses(title, rates, "more is better", more_is_better=True)
     if effort.peers:
         ours = max(rates[entrant] for entrant in OURS)
         theirs = max(rate for entrant, rate in rates.items() if entrant.is_peer)

@@ -14,7 +14,7 @@ def measure(effort: Effort) -> Findings:
     results = added_times(
         effort.among(*OURS, *PEERS, BARE_RECALL),
         [CONTINUING_SLOW, CONTINUING_FAST, NEW_SLOW, NEW_FAST],
-        rounds=effort.of(8),
+        rounds=effort.of(7),
         users=effort.of(40, least=2),
         seconds=1.0,
     )

@@ -9,6 +9,8 @@ from pydantic import BaseModel
 from benchmarks.rig.arena import Entrant
 from benchmarks.rig.entrants import OURS
 
+LOSS_COLUMNS = ["Measure", *(entrant.name for entrant in OURS), "Best peer", ""]
+
 
 class Table(BaseModel):
     columns: list[str]
@@ -39,7 +41,7 @@ class Panel(BaseModel):
 class Findings(BaseModel):
     tables: list[Table] = []
     targets: list[Target] = []
-    losses: list[str] = []
+    losses: list[list[str]] = []
     panels: list[Panel] = []
     setting: str = ""
 
@@ -63,12 +65,10 @@ class Findings(BaseModel):
         sign = -1 if more_is_better else 1
         peers = [entrant for entrant in figures if entrant.is_peer]
         best = min(peers, key=lambda peer: sign * figures[peer], default=None)
-        for ours in OURS:
-            if best and ours in figures and sign * figures[best] < sign * figures[ours]:
-                self.losses.append(
-                    f"{measure}: {number(figures[ours])} {unit} for {ours.name}; "
-                    f"{number(figures[best])} for {best.name}."
-                )
+        ours = [figures.get(entrant) for entrant in OURS]
+        if best and any(sign * figures[best] < sign * each for each in ours if each is not None):
+            cells = ["" if each is None else number(each) for each in ours]
+            self.losses.append([f"{measure} ({unit})", *cells, number(figures[best]), best.name])
 
 
 def number(value: float) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from benchmarks.report.findings import Findings, Table
+from benchmarks.report.findings import LOSS_COLUMNS, Findings, Table
 
 _FIGURES = re.compile(r"(<!-- figures: (\w+) -->\n).*?(<!-- /figures -->)", re.DOTALL)
 
@@ -15,14 +15,14 @@ def sections(results: Mapping[str, Findings]) -> dict[str, str]:
         for findings in results.values()
         for each in findings.targets
     ]
-    losses = [f"- {loss}" for findings in results.values() for loss in findings.losses]
+    losses = [loss for findings in results.values() for loss in findings.losses]
     return {
         **{
             name: "\n\n".join([*map(_markdown, findings.tables), f"*{findings.setting}*"])
             for name, findings in results.items()
         },
         "targets": _markdown(Table(columns=["Measure", "Target", "Measured", ""], rows=rows)),
-        "losses": "\n".join(losses) or "No peer was ahead on any figure.",
+        "losses": _markdown(Table(columns=LOSS_COLUMNS, rows=losses)) if losses else "None.",
     }
 
 

@@ -1,4 +1,4 @@
-"""Each way to put Turnkeep in a chat loop, all on `hindsight_memory()` with its defaults."""
+"""Each way to put Turnkeep in a chat loop, all on `hindsight_memory()`."""
 
 import functools
 from typing import Any
@@ -8,17 +8,25 @@ from turnhooks import loop
 from turnkeep import hindsight_memory
 
 PATIENCE = 120
+# Under load, a shorter deadline would let Turnkeep skip recalls that the peers wait for.
+PEERS_TIMEOUT = 30
 
 
 class Turnkeep(Contestant):
     def __init__(self, *arguments: str) -> None:
         super().__init__(*arguments)
-        self.memory = hindsight_memory(api_url=self.memory_url, api_key=None, data_dir=self.folder)
+        self.memory = hindsight_memory(
+            api_url=self.memory_url,
+            api_key=None,
+            data_dir=self.folder,
+            recall_timeout=PEERS_TIMEOUT,
+        )
 
     def drain(self) -> None:
         assert self.memory.flush(PATIENCE)
 
     def settle(self) -> None:
+        self.drain()  # Once all is accepted, the next flush can ask about it without a pause.
         assert self.memory.flush(PATIENCE, indexed=True)
         # A flush does not wait for profile refreshes, which must not run on into the next call.
         loop.submit(self.memory.recaller.in_flight.finish()).result()
