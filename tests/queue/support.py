@@ -102,7 +102,8 @@ def operations(service):
 
 def bytes_in(folder):
     # In another process, since closing a file here would drop SQLite's locks on it.
-    files = [path for path in folder.rglob("*") if path.is_file()]
+    # Markers are empty, and come and go.
+    files = [path for path in folder.rglob("*") if path.is_file() and "sending-" not in path.name]
     return subprocess.run(["cat", *files], capture_output=True, check=True).stdout
 
 

@@ -75,7 +75,7 @@ def test_with_the_database_locked_delivery_goes_on_from_memory(service, build, e
     assert "is locked. It is delivered from memory" in str(errors[0])
     service.fault = DOWN
     say(memory, "After")
-    assert b"After" in bytes_in(memory.data_dir)
+    eventually(lambda: b"After" in bytes_in(memory.data_dir))
 
 
 def write_newer(path):
