@@ -55,30 +55,47 @@ _AUTHORIZATION = (
 _URL_PASSWORD = r"://[^\s:/@\[\]]{0,200}+:([^\s/]{1,200})@(?=[\w\[])"
 _CURL_PASSWORD = r"(?<!\S)(?:-u|--user)[ =][\"']?[^\s:]{1,100}+:([^\s\"']++)"
 _MYSQL_PASSWORD = r"\b(?:mysql\w{0,9}|mariadb) [^\n]{0,120}?(?<= )-p[\"']?([^\s\"']++)"
+_LOGIN_FLAG = (
+    r"\b(?:(?:sshpass|(?:docker|podman|az) login|mongo\w{0,7}) (?:[^\n]{0,120}? )?-p"
+    r"|redis-cli (?:[^\n]{0,120}? )?-a) [\"']?([^\s\"']++)"
+)
+_SQL_PASSWORD = r"(?i)\bidentified (?:with \w{1,40} )?by '([^'\n]{1,200}+)'"
+_AUTH_PAIR = r"(?i)auth ?[=(] ?\(?[\"'][^\"'\n]{1,100}+[\"'], ?[\"']([^\"'\n]{1,200}+)[\"']\)"
+# Only a value that looks random counts in these, since prose has the same shapes.
+_LOGIN_PAIR = (
+    r"(?i)\b(?:login|creds|credentials)(?: (?:is|are)|:) [\w.@+-]{1,60}+(?::| / |/)"
+    r"([^\s/]{6,100}?)[.,]?(?!\S)"
+)
+_NAMED_AFTER = r"(?i)(?<!\S)(\S{6,100}+) (?:is|as) (?:my|the|our) (?:\w{1,20} )?password(?! [a-z])"
 
 # `_NAMED_SECRET` is tried only where one of these starts.
 _NAME_CUES = (
-    *("pass", "pw", "pin", "cv", "token", "secret", "key", "credential", "sig"),
+    *("pass", "pasw", "pw", "pin", "cv", "token", "secret", "key", "credential", "sig", "sess"),
     *("mot de passe", "senha", "wachtwoord"),
 )
 _NON_ASCII_NAMES = ("contraseña", "пароль", "密码", "密碼", "パスワード", "비밀번호")
 _PASSWORD_NAME = (
-    r"pass(?:word|wd|phrase|code|wort)|(?<![a-z])(?:pwd?|pass|pin(?: code| number)?|cv[vc]2?)"
+    r"pas(?:swords?|word|swrod|swd|sphrase|scode|swort)"
+    r"|(?<![a-z])(?:pwd?|(?<!boarding )pass|pin(?: code| number)?|cv[vc]2?)"
     r"|mot de passe|senha|wachtwoord|" + "|".join(_NON_ASCII_NAMES)
 )
-_TOKEN_NAME = r"token|secret|credentials?|(?P<key>key)|(?<=[?&-])sig(?:nature)?"
+_TOKEN_NAME = r"token|secret|credentials?|(?P<key>key)|(?<=[?&-])sig(?:nature)?|sess(?:ion)?id"
 _NAMED_SECRET = (
     rf"(?i)(?:(?P<password>{_PASSWORD_NAME})|{_TOKEN_NAME})(?:"
+    # A label that goes on, or stands apart from its value: "API_KEY_2=", "password for work: ".
+    r"(?P<apart>(?-i:(?:_(?!ID|NAME|FILE|PATH|URL|HASH|ARN)[A-Z0-9]{1,20}){1,2})="
+    r"| (?:->?|[–—→|]) |:[ \t]{0,9}(?:\r?\n){1,2}"
+    r"|(?: (?:for|to|on) [\w.'@ -]{1,40}| \([^()\n]{1,40}\)): )|"
     r"(?P<assigned>\\?[\"'`*\]]{0,2}[ \t]{0,9}(?::=|=>|(?:: ?str )?=(?!=)|[:：])\*{0,2}[ \t]{0,9}"
     r"|>(?=[^<\s]{1,200}</))"
     r"|(?:(?: (?:for|to|on|of|at)(?: [\w.'@-]{1,40}){1,4}?)?"
-    r"(?: (?:is|was|ist|es|est|é|will be)|['’]s)(?: (?:now|still|just|set to))?"
+    r"(?: (?:is|are|was|ist|es|est|é|will be)|['’]s)(?: (?:now|still|just|set to))?"
     r"| (?:\w{1,9} )?to(?: be)?)(?::\s{0,9}|[ \t]{1,9})|[是为は] ?|(?P<bare> ))"
 )
 # What must come before "key" for it to be a secret one.
 _KIND_OF_KEY = (
     r"(?i)(?:(?:api|access|secret|private|auth|account|licen[sc]e|signing|encryption|master"
-    r"|subscription)[ _-]?|[?&]|(?-i:[A-Z]_)|(?:openai|anthropic|stripe|aws|app|client)[ _])$"
+    r"|subscription)[ _-]?|[?&]|(?-i:[A-Z]_)|(?:openai|anthropic|stripe|aws|app|client|my)[ _])$"
 )
 _HARMLESS_KEY = r"(?i)(?:public|primary|foreign|cache|sort|partition|idempotency|object|s3)_$"
 _UNQUOTED = r"[^\s\"`，。、]"
@@ -101,8 +118,10 @@ _DESCRIPTION = (
     r"|lost|stolen|forgotten|broken|hidden|shown|sent|set|reset|kept|written|known|unknown|old|new"
     r"|optional|mandatory|necessary|important|simple|complex|unique|random|private|public|due|about"
     r"|case-sensitive|something|there|here|up|out|over|under|less|more|longer|shorter|one|like|way"
+    r"|case|nowhere|neither|either|often|already|almost|quite|rather|somewhere|much"
     r"|str|string|int|bool|text|varchar|bytes|any|password|pwd|\d\d?|\d+-\w+|\w+n['’]t|\W+"
 )
+_JARGON = r"(?i)(?:sha-?\d+|argon2\w*|pbkdf2|base64|aes-?\d+|oauth2|1password)\W*$"
 _REFERENCE = (
     r"\$[A-Z_]+$|\$[{(]|\{\{|\{\w+\}|<[\w -]+>|%\(?\w*\)?s$|[A-Za-z_.]+[(\[]|[*x•.]+$"
     r"|(?:self|os|process|config|settings|request|req|args|user|env|this)\.\w|https?://|~?/\w+/"
@@ -157,6 +176,7 @@ def _secrets(text: str) -> Iterator[_Span]:
     yield from _vendor_keys(text, narrow.translate(_KEY_SHAPES))
     yield from _named_secrets(text, lower)
     yield from _in_commands(text)
+    yield from _in_prose(text, lower)
     if b"0" * 14 in narrow.translate(_DIGIT_SHAPES, b" -?"):
         yield from _cards(text)
     if "PRIVATE KEY" in text:
@@ -178,12 +198,27 @@ def _in_commands(text: str) -> Iterator[_Span]:
         ("@", _URL_PASSWORD),
         ("-u", _CURL_PASSWORD),
         (" -p", _MYSQL_PASSWORD),
+        (" -p ", _LOGIN_FLAG),
+        (" -a ", _LOGIN_FLAG),
+        (" '", _SQL_PASSWORD),
+        ("uth", _AUTH_PAIR),
         (".com/", _WEBHOOK),
         (".org/bot", _WEBHOOK),
     ):
         for found in _compiled(pattern).finditer(text) if cue in text else ():
             is_group_id = cue == "-u" and found[1].isdigit()
             if not is_group_id and not _compiled(_REFERENCE).match(found[1]):
+                yield found.span(1)
+
+
+def _in_prose(text: str, lower: str) -> Iterator[_Span]:
+    for cue, pattern in (
+        ("login", _LOGIN_PAIR),
+        ("cred", _LOGIN_PAIR),
+        (" password", _NAMED_AFTER),
+    ):
+        for found in _compiled(pattern).finditer(text) if cue in lower else ():
+            if _looks_random(found[1]) and not _compiled(_REFERENCE).match(found[1]):
                 yield found.span(1)
 
 
@@ -259,11 +294,15 @@ def _unquoted(value: str, before: str) -> str:
 def _is_secret(value: str, name: re.Match[str], *, quoted: bool) -> bool:
     if not value or value == REDACTED or _compiled(_REFERENCE).match(value):
         return False
+    if not quoted and _compiled(_JARGON).match(value):
+        return False
     kind, sign = (name["password"] or "").lower(), name["assigned"] or ""
     if not kind:
         return len(value) >= (8 if sign else 16) and " " not in value and _looks_random(value)
     if kind.startswith(("pin", "cv")):
         return value.isdigit() and 3 <= len(value) <= 8
+    if name["apart"] or kind.endswith("words"):
+        return len(value) >= 6 and _looks_random(value)
     if name["bare"] or (kind == "pass" and "=" not in sign):
         return len(value) >= 6 and (quoted or _looks_random(value)) and "-" not in value
     if quoted:
