@@ -139,6 +139,29 @@ def test_safety_and_instructions_are_the_last_to_leave_a_full_profile(open_chat)
     assert 2 < len(profile) < 20
 
 
+def test_what_matters_outlasts_a_long_chat_and_a_small_budget(open_chat):
+    chat = open_chat(max_tokens=200)
+    chat.say("is this ok with my kidney disease?")
+    chat.say("Review this recipe. kiwi makes my lips swell", day=1)
+    chat.say("I have a nut allergy and a party on Saturday", day=2)
+    chat.say("when i ask for code just give the code", day=3)
+    for turn in range(200):
+        chat.say(f"i like the paintings in room {turn}. who made them?", day=4 + turn)
+    assert set(chat.profile(day=300)[:4]) == {
+        "my kidney disease",
+        "kiwi makes my lips swell",
+        "I have a nut allergy and a party on Saturday",
+        "when i ask for code just give the code",
+    }
+
+
+def test_a_message_in_quotes_gives_a_taste_but_moves_no_home(chat):
+    chat.say("I live in Ghent.")
+    chat.say('"I prefer trains to planes."', day=1)
+    chat.say('"I live in Paris."', day=2)
+    assert set(chat.profile(day=3)) == {"I live in Ghent.", "I prefer trains to planes."}
+
+
 def test_the_recall_query_orders_a_profile_that_does_not_fit(open_chat):
     chat = open_chat(max_tokens=120, recall_query="cooking")
     chat.say("I love cooking outdoors.")

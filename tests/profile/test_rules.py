@@ -60,12 +60,14 @@ def facts_in(history):
     return [fact for exchange in exchanges for fact in extract(exchange)]
 
 
-def test_the_rules_keep_their_quality_on_the_tuning_cases():
-    measured = dict(scores(CASES / "tuning.toml"))
+@pytest.mark.parametrize("path", sorted(CASES.glob("tuning*.toml")), ids=lambda path: path.stem)
+def test_the_rules_keep_their_quality_on_the_tuning_cases(path):
+    measured = dict(scores(path))
     for name in ("extraction", "change", "expiry"):
         assert measured[name].recall >= 0.95, measured[name].missed
         assert measured[name].precision >= 0.97, measured[name].wrong
-    assert measured["change"].wrong == []
+    assert measured["change"].wrong == measured["expiry"].wrong == []
+    assert measured["  safety"].missed == []
 
 
 @given(histories, st.randoms(use_true_random=False), st.integers(0, 9))

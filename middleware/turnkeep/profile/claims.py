@@ -7,8 +7,9 @@ from turnkeep.profile import vocabulary as v
 from turnkeep.profile.categories import introduced_name
 from turnkeep.profile.clauses import Part
 from turnkeep.profile.fact import Claim
-from turnkeep.profile.timing import WEEKDAYS, lies_years_back
-from turnkeep.profile.values import MOVED, excludes_others, key, name_values, single_values
+from turnkeep.profile.names import head, key, name_values, place_values
+from turnkeep.profile.timing import MONTH, WEEKDAYS, lies_years_back
+from turnkeep.profile.values import MOVED, excludes_others, single_values
 from turnkeep.profile.wording import Rule, stems
 
 _NOW = re.compile(
@@ -18,16 +19,41 @@ _NOW = re.compile(
 _ADDS = re.compile(
     r"\b(?:also|too|as well|second|part[- ]time|on the side|(?:summers?|winters?|weekends)$)\b"
 )
+_WORKS_AT_TIMES = Rule(
+    rf"i work\b.*\b(?:{'|'.join(WEEKDAYS)}|weekend|evening)s\b|i am working\b.* right now"
+)
+_ANNOUNCES = Rule(r"\b(?:promoted to|new (?:job|role|position))\b")
+_CORRECTS = Rule(r"(?i)\b(?:actually|sorry|correction)\b|, not \w")
+_WHILE_AGO = Rule(r"\b(?:last year|ago|in (?:19|20)\d\d)\b")
+# A change to one of these puts an end to the others.
+_ALTERNATIVES = (("employer", "workplace"), ("home", "near"))
 _RETRACTS = re.compile(r" ?\b(?:no longer|any ?more|any longer)\b")
 _STOPPED = Rule(
     r"(?:i|we) (?:have )?(?:quit|stopped|gave up|given up|used to(?: be)?|sold|left|got rid of"
-    r"|resigned from|outgrew|moved (?:out of|away from)|switched from|am off) (.+?)"
-    r"(?= (?:to|and|last|in \d+|\w+ \w+ ago|yesterday|this|because|for good)\b|,|$)"
+    r"|resigned from|outgrew|moved (?:out of|away from)|switched from|am off"
+    r"|(?:came|come) off) (.+?)"
+    # In "allergic to" and "listening to", what follows is part of what ended.
+    r"(?=(?<!ing)(?<!ic)(?<!ant)(?<!ed) to "
+    rf"| (?:and|last|in (?:\d+|{MONTH})"
+    r"|\w+ \w+ ago|yesterday|this|because|for good)\b|,|$)"
 )
 _OUT_OF_WORK = Rule(
     r"i (?:(?:have )?(?:quit|left|lost) my job|(?:got|was|have been) (?:laid off|fired)"
-    r"|(?:am |have )?retired|am unemployed)\b"
+    r"|(?:am |have )?retired|am unemployed)"
+    r"(?:$|\W\W| (?:today|yesterday|last|this|in|on|at|from|to|after|for|\w+ \w+ ago)\b)"
 )
+# Events that end something which they do not name.
+_ENDS = (
+    (
+        Rule(r"(?:i|we) (?:have )?(?:broke|split) up\b"),
+        ("a girlfriend", "a boyfriend", "a partner"),
+    ),
+    (Rule(r"i (?:have )?graduated(?:$| (?:today|yesterday|last week))"), ("a student",)),
+    (Rule(r"(?:i|we) (?:had (?:the|my|our) baby|gave birth)(?! .*(?:year|ago))"), ("pregnant",)),
+)
+_ERRAND = Rule(r"'s |\b(?:at|early|late|office|station|airport)\b")
+_WENT_OFF = Rule(r"i (?:have gone|went) off (.+)")
+_WEEKS_ALONG = re.compile(r"\w+ (?:weeks|months) (?=pregnant)")
 _MOVED = Rule(MOVED)
 _NEGATION = re.compile(r"\b(?:do not|can not|not|never)\b ?")
 _DISLIKES = re.compile(rf"\b(?:{v.DISLIKES})\b")
@@ -53,10 +79,17 @@ def claims(part: Part, said: datetime) -> tuple[tuple[Claim, ...], tuple[Claim, 
 
 def _ending(clause: str, part: Part) -> _Claims | None:
     if _OUT_OF_WORK.match(clause):
-        return [("employer", "")], [("employer", ""), ("job", "")]
+        return [("employer", "")], [("employer", ""), ("workplace", ""), ("job", "")]
+    for event, states in _ENDS:
+        if event.match(clause):
+            return [], [claim for state in states for claim in _retraction(f"i am {state}", part)]
+    if liked := _WENT_OFF.match(clause):
+        return [], _retraction(f"i like {liked[1]}", part)
     if stopped := _STOPPED.match(clause):
-        places = [(f"{topic}={key(stopped[1])}", "no") for topic in ("employer", "home", "region")]
-        return [], _retraction(f"i {stopped[1]}", part) + places
+        left = stopped[1].removeprefix("the ")
+        values = [("employer", head(left)), ("car", key(left)), *place_values(left)[:1]]
+        ended = [(f"{topic}={value}", "no") for topic, value in values if not _ERRAND.search(left)]
+        return [], _retraction(f"i {stopped[1]}", part) + ended
     if _RETRACTS.search(clause):
         affirmed = _NEGATION.sub("", _RETRACTS.sub("", clause))
         topic, denied = _stance(affirmed)
@@ -65,14 +98,16 @@ def _ending(clause: str, part: Part) -> _Claims | None:
 
 
 def _assertion(clause: str, part: Part) -> _Claims:
-    changed = _NOW.search(part.whole) is not None
-    adds = _ADDS.search(part.plain) is not None or _ADDS.search(part.setting) is not None
+    changed = bool(_NOW.search(part.whole) or _ANNOUNCES.search(part.plain))
+    adds = any(map(_ADDS.search, (part.plain, part.setting))) or _WORKS_AT_TIMES.match(part.plain)
     name = introduced_name(part.written)
     values = name_values(name) if name else single_values(clause, part.written)
     holds = [*values, *((f"{topic}={value}", "yes") for topic, value in values)]
-    sets = [claim for claim in values if not adds and (changed or excludes_others(claim[0]))]
-    if "region" in dict(sets) and _MOVED.search(clause):
-        sets.append(("home", ""))
+    # "I'm Swiss" looks just like "I'm Ana".
+    unsure = adds or (name and not changed and not _CORRECTS.search(part.written))
+    sets = [claim for claim in values if not unsure and (changed or excludes_others(claim[0]))]
+    moved = _MOVED.search(clause) and not _WHILE_AGO.search(part.whole)
+    sets += _displaced({topic for topic, _ in sets}, changed=changed, moved=bool(moved))
     if _ANOTHER_SUBJECT.match(clause):
         return holds, sets
 
@@ -92,6 +127,15 @@ def _assertion(clause: str, part: Part) -> _Claims:
     return holds, sets
 
 
+def _displaced(topics: set[str], *, changed: bool, moved: bool) -> list[Claim]:
+    """What else ends when these topics get a new value."""
+    ended = {"home", "near"} if moved and "country" in topics else set()
+    for alternatives in _ALTERNATIVES if changed or moved else ():
+        if not topics.isdisjoint(alternatives):
+            ended.update(alternatives)
+    return [(topic, "") for topic in sorted(ended - topics)]
+
+
 def _retraction(affirmed: str, part: Part) -> list[Claim]:
     ended = [(f"{topic}={value}", "no") for topic, value in single_values(affirmed, part.written)]
     topic, denied = _stance(affirmed)
@@ -103,7 +147,7 @@ def _retraction(affirmed: str, part: Part) -> list[Claim]:
 
 def _stance(clause: str) -> tuple[list[str], bool]:
     """The words of what is said, and whether it is denied. Hating is not liking."""
-    clause, dislikes = _DISLIKES.subn("like", clause)
+    clause, dislikes = _DISLIKES.subn("like", _WEEKS_ALONG.sub("", clause))
     clause, negations = _NEGATION.subn("", clause)
     words = stems(_LIKES.sub("like", clause))
     while len(words) > 1 and words[0] in _LIGHT_VERBS:

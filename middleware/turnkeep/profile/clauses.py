@@ -27,31 +27,47 @@ _GOES_ON = any_of(
     """live work have am love hate like prefer moved need want speak don'?t can'?t no_longer now
     started got joined allergic"""
 )
-_SUBJECT = r"(?:i|im|ive|my|we|call me|please|always|never)\b"
-_JOINER = any_of("and but so because bc since as given(?:_that)? though although now_that whereas")
+_SUBJECT = r"(?:i|im|ive|my|we|call me|please|(?:always|never)(?= \w))\b"
+_JOINER = any_of(
+    """and but so because bc since as given(?:_that)? though although now_that whereas btw
+    considering(?:_that)? (?:keep|bear)(?:ing)?_in_mind(?:_that)?"""
+)
+_TAG = rf"(?:{_INVERTED}(?:n'?t)? (?:i|we)|right|no|correct)\?"
 _BOUNDARY = Rule(
-    rf"(?:[,;:(]| [-–—]|—) ?(?=(?:{_JOINER} )?"
+    rf"(?!,? {_TAG})(?<!\bme(?= and my ))(?:(?:[,;:(]| [-–—]|—) ?(?=(?:{_JOINER} )?"
     rf"(?:{_SUBJECT}|(?:{_QUESTION}|{_REQUEST}|wanna|quick q\w*)\b(?<!which)(?<!who)(?<!where)))"
     rf"|,? (?=(?:and|but) {_GOES_ON} )|, (?={_GOES_ON} )"
     rf"| (?={_JOINER} {_SUBJECT}|so (?:{_QUESTION}|{_REQUEST})\b|whats\b|what's\b[^.?]{{0,80}}\?"
     r"|any (?:tips|ideas|recs)\b"
-    r"|(?:what|how|where|which) (?:should|can|do) i\b|(?:can|could) (?:you|u)\b)"
-    r"|, (?=(?:which|where|who) (?:[^,.?]{0,80}\?|(?:\w+ ){0,3}(?:should|can|do) (?:i|you)\b))",
+    r"|(?:what|how|where|which)(?: \w+)? (?:should|can|do) i\b|(?:can|could) (?:you|u)\b"
+    r"|(?:can|should) i\b|is it (?:ok|safe)\b)|, (?=[^,.?]{1,80}\?$|(?:living|based) in )"
+    r"|, (?=(?:which|where|who) (?:[^,.?]{0,80}\?|(?:\w+ ){0,3}(?:should|can|do) (?:i|you)\b)))",
     re.IGNORECASE,
 )
-_LEADING_JOINER = re.compile(r"\s*+(?:(?:and|but|so|because|since|whereas) )?", re.IGNORECASE)
+# What a question takes for granted: "Is this safe with my kidney disease?"
+_PRESUPPOSED = Rule(
+    rf"(?<= )(?:my|our) (?:(?:\w+(?:'s)? ){{0,2}}{v.HEALTH}"
+    r"(?=[?.!,]|$| (?:and|or|but|in|at|when|if|worse)\b)"
+    rf"|(?:[\w-]+ ){{0,3}}{v.RELATION},? who \w[^?]*)",
+    re.IGNORECASE,
+)
+_LEADING_JOINER = re.compile(
+    r"\s*+(?:(?:and|but|so|because|since(?! \w+ing)|whereas) )?", re.IGNORECASE
+)
 _ASKS = Rule(rf"(?:{_QUESTION}|{_REQUEST}|quick q\w*)\b")
 _ELLIPSIS = Rule(rf"(?:{_GOES_ON}|do not|can not)\b")
 # Chat leaves out "I" before verbs that could not be an order to the assistant.
 _DROPPED_SUBJECT = Rule(
     rf"(?:{v.DISLIKES}|love|prefer) (?!is\b|the\b|to\b)|(?:moved|relocated) to |got (?:an?|\d|two)"
     r"|do not (?:eat|drink|like|own|drive|smoke)\b|can not (?:eat|drink|have)\b|work (?:at|as) "
+    r"|(?:got|was) (?:fired|laid off|promoted|married|engaged|divorced|diagnosed)\b"
+    r"|(?:started|quit|left|lost) (?:a new|my) job|started (?:working )?at |turned \d|settled in"
     r"|live in |have an? (?!nice|good|great|look|go|lovely|wonderful)"
 )
 _SETTING_WORD = any_of(
     r"""at in on for(?!_me) during after before last next this every each most since until these
-    from_now tomorrow today tonight yesterday now nowadays currently lately usually
-    (?:\w+_){1,3}ago (?:mon|tues|wednes|thurs|fri|satur|sun)days?"""
+    (?:the_)?day_after from_now tomorrow today tonight yesterday now nowadays currently
+    lately usually (?:\w+_){1,3}ago (?:mon|tues|wednes|thurs|fri|satur|sun)days?"""
 )
 # When or where a statement holds, said before it: "At work I use Vim".
 _SETTING = (
@@ -59,12 +75,21 @@ _SETTING = (
     r"|(?:when|whenever|while) (?:i |it )?[^,]{2,50}?)"
 )
 _ONLY_SETTING = Rule(rf"{_SETTING}$")
-_SETTING_FIRST = Rule(rf"({_SETTING})(?:, (?=(?:i|we|my|our) )| (?=(?:i|we) )|(?<=day) (?=my ))")
+_SETTING_FIRST = Rule(
+    rf"({_SETTING})(?:, (?=(?:i|we|my|our) )| (?=(?:i|we) )"
+    r"|(?:(?<=day)|(?<=days)|(?<=now)) (?=my ))"
+)
 _UNREAL = Rule(
     r"(?:what |even |only )?if\b(?! (?:it|that) (?:helps|matters))|unless\b|i wish\b|maybe\b"
-    r"|in a \w+ world|(?:for example|e\.g)\W+(?:say|if)\b"
-    r"|.*\b(?:said|says|wrote|writes|asked|thinks|claims|told (?:me|him|her|them)|was like|goes)$"
+    r"|in (?:an? \w+|another) (?:world|life|universe)|(?:for example|e\.g)\W+(?:say|if)\b"
 )
+_ON_EXPOSURE = Rule(
+    rf"if i (?:eat|drink|take|have|touch) [^,?]{{2,40}}?,? (?:i|my) .*\b{v.REACTION}\b"
+)
+_REPORTED = Rule(
+    r".*\b(?:said|says|wrote|writes|asked|thinks|claims|told (?:me|him|her|them)|was like|goes)$"
+)
+_CONDITIONAL = Rule(rf"\b(?:would|will|could|{v.PAST})\b")
 _JOKE = Rule(r"\b(?:just kidding|jk|only joking|yeah right)\b|/s$", re.IGNORECASE)
 
 
@@ -92,14 +117,20 @@ def parts(sentence: Sentence) -> Iterator[Part]:
     text = sentence.visible
     if _JOKE.search(text):
         return
-    if len(text) <= MAX_CLAUSE and is_scoped_instruction(words := plain(text)):
+    if len(text) <= MAX_CLAUSE and _is_one_piece(words := plain(text), text):
         yield Part(0, len(text), text, words)
         return
-    own = asked = False
+    own = asked = unreal = False
     opens = True
     for start, end, words in _spans(text):
-        if _UNREAL.match(words):
+        if _REPORTED.match(words):
             return
+        # "But" comes back to what is so: "Maybe a curry, but I'm allergic to cashews".
+        returns = text.endswith("but ", 0, start) and not _CONDITIONAL.search(words)
+        if unreal := bool(_UNREAL.match(words)) or (unreal and not returns):
+            yield Part(start, end, text[start:end], "", asks=True)
+            opens = False
+            continue
         setting = _SETTING_FIRST.match(words)
         words = words[setting.end() if setting else 0 :]
         asks = _ASKS.match(words) is not None
@@ -109,10 +140,18 @@ def parts(sentence: Sentence) -> Iterator[Part]:
             words = f"i have {words}"
         own = words.startswith(("i ", "we "))
         # With no other question in it, "I live in Ghent?" is the question.
-        asks = asks or (not asked and end == len(text) and text.endswith("?"))
+        aside = asked and words.startswith(("i ", "we ", "my ", "our ", "as "))
+        asks = asks or (not aside and end == len(text) and text.endswith("?"))
         asked = asked or asks
         yield Part(start, end, text[start:end], words, setting[1] if setting else "", asks, opens)
+        if asks and words and (given := _PRESUPPOSED.compiled.search(text, start, end)):
+            yield Part(*given.span(), given[0], plain(given[0]), opens=False)
         opens = opens and not words
+
+
+def _is_one_piece(words: str, text: str) -> bool:
+    """Whether a sentence opens with a condition that the rest cannot do without."""
+    return is_scoped_instruction(words) or bool(_ON_EXPOSURE.match(words) and "?" not in text)
 
 
 def _spans(text: str) -> Iterator[tuple[int, int, str]]:

@@ -13,12 +13,12 @@ from turnkeep.profile.clauses import MAX_CLAUSE, Part, parts
 from turnkeep.profile.fact import Category, Clause, Fact
 from turnkeep.profile.languages import foreign_statement
 from turnkeep.profile.plans import end_of_statement
-from turnkeep.profile.speech import Sentence, own_sentences
+from turnkeep.profile.speech import Sentence, own_sentences, wholly_quoted
 from turnkeep.profile.wording import Rule
 from turnkeep.redaction import REDACTED
 from turnkeep.text import shorten
 
-EXTRACTOR_VERSION = 3
+EXTRACTOR_VERSION = 4
 """Raise it when the rules change, so that stores extract again from their raw turns."""
 
 _MAX_FACTS = 64
@@ -32,6 +32,7 @@ _CUE = Rule(
     re.IGNORECASE,
 )
 _TERSE = 80
+_TRUSTED_IN_QUOTES = ("safety", "instruction", "preference")
 _TELLS_MORE = Rule(r"(?i)(?:(?:his|her|its|their) names?|s?he|they)(?:'s|'re| is| are| has| have) ")
 _THIRD_PERSON = re.compile(r"(?i)^(?:the )?user(?:('s)| (is|has|does|\w+s))\b")
 _FIRST_PERSON_VERBS = {"is": "am", "has": "have", "does": "do", "was": "was"}
@@ -88,6 +89,13 @@ def _in_first_person(subject: re.Match[str]) -> str:
 
 
 def _statements(message: str, said: datetime) -> list[_Statement]:
+    # Users put their own tastes in quotes, but a quoted life is as likely to be someone else's.
+    if quoted := wholly_quoted(message):
+        return [one for one in _spoken(quoted, said) if one.category in _TRUSTED_IN_QUOTES]
+    return _spoken(message, said)
+
+
+def _spoken(message: str, said: datetime) -> list[_Statement]:
     statements: list[_Statement] = []
     open_ended = False
     for sentence in own_sentences(message):

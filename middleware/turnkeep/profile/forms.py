@@ -43,7 +43,7 @@ _AUXILIARY = any_of(
 # Only as the head of its phrase: "a model" is passing, "a model railway" is not.
 _PASSING = (
     rf"{v.PASSING_THING}\b(?=$|[^\w -]| (?:{_PREPOSITION}|that|which|when|where|and|but|or|like"
-    r"|from|here|below|called|named|is|are|\w+ing)\b)"
+    r"|what|why|how|from|here|below|called|named|is|are|\w+ing)\b)"
 )
 _TASTE = any_of(
     r"""appeal get_along never_got_into passion enjoy prefer\w* (?:things|learn)_better
@@ -61,6 +61,7 @@ _PREDICATES: _Forms = (
     ),
     (rf"(?:have )?{_HOW}(?:{v.LIKES}|{v.DISLIKES}|{_CHOOSES})\b{_OBJECT} .", "preference"),
     (rf"have {_ADVERB} (?:{v.LIKES}|{v.DISLIKES}|enjoye|favou?re)d\b{_OBJECT}", "preference"),
+    (rf"(?:only|never) (?:eat|drink|buy|wear|watch|read|fly|listen|shop){_OBJECT} .", "preference"),
     (rf"would {_HOW}(?:prefer|rather|sooner)\b{_OBJECT} .|would .* any day$", "preference"),
     (rf"would (?:like|love|want) to (?:avoid|stay away|steer clear)\b{_OBJECT}", "preference"),
     (
@@ -116,7 +117,7 @@ _PREDICATES: _Forms = (
     (rf"{_AM}(?:an? (?:bot|robot|human)|open to (?:any|suggestions|ideas))\b", None),
     (rf"{_AM}(?:{v.PASSING_STATE}\b|{v.POINTER}\b|\w+ing\b(?<!willing))", None),
     (rf"{_AM}(?:an? |the \w+(?: \w+)? (?:of|at|for|in) |someone |the (?:kind|type) )", "identity"),
-    (rf"{_AM}(?!{_PREPOSITION}\b)[a-z-]+ {_PREPOSITION}\b{_OBJECT} .", "preference"),
+    (rf"{_AM}(?!{_PREPOSITION}\b|off |away )[a-z-]+ {_PREPOSITION}\b{_OBJECT} .", "preference"),
     (rf"{_AM}(?:in|at) (?!my\b|\w+$|charge|\w+ (?:school|year|grade))", "context"),
     (rf"{_AM}(?!the\b)(?!.*\b{v.POINTER}$)\w", "detail"),
     (
@@ -160,14 +161,16 @@ _MOVES_ME = any_of(
     relax(?:es)? irritates? frustrates? exhausts? overwhelms? disgusts? freaks? creeps?
     grosse?s? calms? excites?
     (?:puts?|turns?)(?=_me_off) drives?(?=_me_(?:crazy|nuts|mad|up)) keeps?(?=_me_(?:up|awake|sane))
-    (?:do|does)_not_(?:agree_with|appeal_to|interest|suit|work_for|sit_well_with) appeals?_to"""
+    (?:do|does)_not_(?:agree_with|appeal_to|interest|suit|work_for|sit_well_with) appeals?_to
+    ha(?:s|ve)_(?:never|always)_(?:appealed_to|interested|bored|scared|fascinated)"""
 )
 _THING = rf"(?!(?:{v.POINTER}|he|she|they|sounds?|looks?|seems?|works|the \w+ you)\b)"
 
 _OTHER_FORMS: _Forms = (
     (
         r"my (?:\S+ )?(?:favorite|preferred|go-to|ideal|taste|preference|pet peeve)\b"
-        rf"|{_THING}.{{2,60}} (?:is|are) (?:now )?my (?:\S+ )?(?:favorite|go-to)\b",
+        rf"|{_THING}.{{2,60}} (?:is|are|has become) (?:now )?my "
+        r"(?:\S+ ){0,2}(?:favorite|go-to)\b",
         "preference",
     ),
     (
@@ -193,6 +196,7 @@ _OTHER_FORMS: _Forms = (
         r"(?:to|for) me$)\b",
         "preference",
     ),
+    (rf"{_THING}(?:\w+ ){{0,3}}\w+(?: only for me|, always)$", "preference"),
     (rf"(?:for|to) me,? {_THING}.{{3,60}} (?:is|are|matters?|beats?|comes?)\b", "preference"),
     (
         rf"(?:as|being) an? (?:[\w-]+ ){{0,3}}(?:{v.TRAIT}|{v.ROLE})\b|as someone (?:who|with) "
@@ -200,13 +204,19 @@ _OTHER_FORMS: _Forms = (
         r"|(?:he|she|they)/(?:him|her|them)\b|(?:the )?name is \w+$|(?:based|living) in \w"
         r"|(?:everyone|people|(?:my )?friends) calls? me "
         r"|\w+ is (?:not )?my \w+ language|\w+ is (?:my )?home now$"
-        r"|(?:name|location|pronouns|age|job|diet): \w|\d\d ?[mf](?: here)?$|\d\d ?(?:yo|y/o)\b",
+        r"|(?:name|location|pronouns|age|job|diet): \w|\d\d ?[mf](?: here)?(?:$|,)"
+        r"|\d\d ?(?:yo|y/o)\b",
         "identity",
     ),
-    (r"(?:not an?|big|huge) (?:\w+ )?fan\b" + rf"(?! of {v.POINTER}\b)", "preference"),
     (
-        r"allergic to \w|(?:\w+ ){1,2}(?:allergy|intolerant)(?: here)?$|allergies: \w"
-        r"|(?:type [12] )?(?:diabetic|c(?:o)?eliac|asthmatic)(?: here)?$"
+        rf"(?:(?:not an?|big|huge) (?:\w+ )?fan|obsessed(?= with))\b(?! \w+ {v.POINTER}\b)",
+        "preference",
+    ),
+    (
+        r"(?:allergic to|diagnosed with) \w"
+        r"|(?:[\w-]+,? ){1,5}(?:allergy|intolerant)(?: here)?(?:$|,| so )"
+        r"|(?:allerg(?:y|ies)|medications?|meds|(?:medical )?conditions?): \w"
+        r"|(?:type [12] )?(?:diabetic|c(?:o)?eliac|asthmatic|epileptic)(?: here)?(?:$|,)"
         r"|\d+ (?:weeks|months) pregnant",
         "safety",
     ),
@@ -228,7 +238,10 @@ _OWN_TASTE = Rule(
     r"(?!.*\b(?:you|your|if|whether|will|would|hope|glad|say\w*|said|thinks)\b)"
     rf"(?!.*\b{_TASTE}\w* (?:{v.POINTER}\b(?! \w+s )|$))"
 )
-_ABOUT_THE_TASK = Rule(r"(?:\S+ ){1,5}(?:this|that)$|use \w+(?:\.[a-z_]{5}|\()")
+_ABOUT_THE_TASK = Rule(
+    r"(?:\S+ ){1,5}(?:this|that)$|use \w+(?:\.[a-z_]{5}|\()"
+    r"|(?:\S+ ){1,2}(?:when|where|what|how) (?:this|that) \w+(?: \w+)?$"
+)
 
 
 def category_by_form(clause: str) -> Category | None:

@@ -28,11 +28,14 @@ _FOREIGN = word_set(
 )
 _FIRST_PERSON = Rule(
     r"\b(?:ich|meine?|je|j'\w+|mon|soy|tengo|vivo|estoy|gustan?|llamo|trabajo|mis?|eu|sou|tenho"
-    r"|moro|meu|minha|sono|mio|mia|abito|ik|mijn|jag|jeg|minä|olen|asun|jestem|mieszkam|benim|saya"
+    r"|moro|meu|minha|sono|mio|mia|abito|lavoro|\w+yorum"
+    r"|ik|mijn|jag|jeg|minä|olen|asun|jestem|mieszkam|benim|saya"
     r"|aku|tôi|ako|mimi|я|меня|мой|моя|мне|أنا|אני|είμαι)\b|[我私僕俺]|저는|나는|제 |मैं|मुझे|मेर|ฉัน|ผม"
 )
-_ALLERGY = Rule(
+_HEALTH = Rule(
     r"al{1,2}[eé]rg|alerj|uczul|аллерг|алерг|过敏|過敏|アレルギー|알레르기|حساسية|एलर्जी"
+    r"|diab[eèé]t|диабет|糖尿病|당뇨|\basth?ma|астм|哮喘|喘息|[eé]pil[eé]p|эпилеп|c[eé]l[ií]a[cq]|zöliak"
+    r"|embarazada|enceinte|schwanger|grávida|incinta|беремен|怀孕|妊娠"
 )
 _OTHER_SCRIPT = re.compile(r"[^\W\d_a-z\u00c0-\u024f\u1e00-\u1eff]")
 _TECHNICAL = re.compile(r"[=<>{}\[\]_\\/|@\ufffc]|\w[.(]\w")
@@ -52,7 +55,7 @@ def foreign_statement(sentence: str) -> tuple[int, Category] | None:
     personal = _FIRST_PERSON.search(lower) is not None
     if (asks and not personal) or not _is_foreign(sentence, lower, personal):
         return None
-    if personal and _ALLERGY.search(lower):
+    if personal and _HEALTH.search(lower):
         return len(sentence), "safety"
     return len(sentence), "foreign_personal" if personal else "foreign"
 

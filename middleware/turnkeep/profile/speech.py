@@ -38,7 +38,7 @@ _MY_LABELS = re.compile(
 )
 _DOCUMENT = any_of(
     """e-?mail letter message text essay paragraph passage sentences? article post review story poem
-    transcript document lyric riddle draft note comment bio resume cv lyrics script
+    transcript document diary lyric riddle draft note comment bio resume cv lyrics script
     dialog(?:ue)? conversation
     excerpt quote tweet statement speech ticket chat reply entry examples? input prompt"""
 )
@@ -58,8 +58,10 @@ _HANDS_OVER = Rule(
     rf"|\b{_SAID}(?: me)? (?:this|the following)\W*$|\briddle\b"
     r"|\bmake this (?:sound|more|less|read)\b"
     rf"|(?:^|\b(?:please|you) ){_EDIT} (?:my|the) (?:{_DOCUMENT}|grammar|spelling)(?: please)?\W*$"
-    rf"|\b{_DOCUMENT} below\b|^(?:please )?{_EDIT} (?:this|these|the following)\b"
-    r"|\b(?:write|draft|compose|generate"
+    rf"|\b{_DOCUMENT} below\b|^(?:please )?{_EDIT} (?:the following\b|(?:this|these)"
+    rf"(?:\W*$|\W\W| (?:\w+ )?{_DOCUMENT}\b| (?:to|into|in|from|for|please|and|so|as|one)\b))"
+    r"|\b(?:put|turn|say) (?:this|these)\b[^:]{0,40}:"
+    r"|\b(?:(?:write|draft|compose|generate)(?![^:]{0,40}\b(?:plan|recipe|menu|routine|itinerary))"
     r"|(?:got|received|found|saw|read) this)\b[^:]{0,100}:(?![/\d])"
 )
 # People tell the truth to an assistant cast as one of these.
@@ -70,14 +72,17 @@ _ADVISER = any_of(
 _MAKE_BELIEVE = Rule(
     r"\b(?:role[- ]?play\b(?! games?)|let'?s (?:pretend|play|say|imagine|assume|suppose)"
     r"|(?:stay|remain) in character"
+    r"|for my (?:novel|story|screenplay):"
     r"|in (?:this|the|my|our) (?:story|scene|scenario|novel|game|dream)"
     r"|in (?:the )?first person|(?:for|as) (?:a|my) character"
     r"|from the (?:perspective|point of view)"
     r"|hypothetical|for the sake of argument|you(?: will|'ll) (?:play|be my)|i(?: will|'ll) play)"
-    r"|(?:^|[,:] |\b(?:please|to|now|you) )(?:pretend|imagine|suppose|assume)\b"
+    r"|(?:^|(?<!forward)(?<!now on)[,:] |\b(?:please|to|now|you) )"
+    r"(?:pretend|imagine|suppose|assume)\b"
     rf"|^say (?:that )?i\b|(?:\bact as|^you(?: are|'re)(?: now| playing)?) (?:an?|my|the) "
     rf"(?!.{{0,40}}{_ADVISER})"
 )
+_NUMBER = Rule(r"(?i)\d|\b(?:two|three|four|five|six|seven|eight|nine|ten|twelve|twice|half)\b")
 _PUZZLE = Rule(
     r"(?i)\bhow (?:many|much|old)\b[^.?!]{0,60}\b(?:left|remain\w*|in total|altogether|do i have)\b"
 )
@@ -95,8 +100,14 @@ class Sentence:
     follows: bool
 
 
+def wholly_quoted(message: str) -> str | None:
+    """The inside of a message that is one quotation and nothing else."""
+    found = _QUOTED.fullmatch(message.strip().removesuffix("."))
+    return found[0][1:-1] if found and not found[0].startswith("`") else None
+
+
 def own_sentences(message: str) -> Iterator[Sentence]:
-    if _PUZZLE.search(message):
+    if _PUZZLE.search(message) and _NUMBER.search(message):
         return
     message = _FENCED.sub(f"\n{_HIDDEN}\n", message)
     visible = _QUOTED.sub(_blank, message).translate(APOSTROPHES)

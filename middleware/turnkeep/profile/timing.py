@@ -23,7 +23,9 @@ _COUNTS = {
     "couple of": 3,
 }
 _UNIT_DAYS = {"minute": 0, "hour": 1, "day": 1, "night": 1, "week": 7, "month": 31, "year": 366}
-_MONTH = any_of(
+_UNIT_DAYS["fortnight"] = 14
+_SHORT_DAY = re.compile(r"\b(on|next|this|until|till|by) (mon|tues?|wed|thu(?:rs?)?|fri|sat|sun)\b")
+MONTH = any_of(
     """jan(?:uary)? feb(?:ruary)? mar(?:ch)? apr(?:il)? may june? july? aug(?:ust)?
     sep(?:t|tember)? oct(?:ober)? nov(?:ember)? dec(?:ember)?"""
 )
@@ -40,9 +42,9 @@ _WHEN = Rule(
     rf"(?: more)? (?P<unit>{'|'.join(_UNIT_DAYS)})s?(?! (?:an?|per|now)\b)"
     r"|(?:on|until|by|due) (?P<first>\d\d?)/(?P<second>\d\d?)(?!/)"
     r"|(?P<iso>\d{4}-\d\d-\d\d)"
-    rf"|(?:(?P<day>\d\d?){_ORDINAL}? (?:of )?(?P<month>{_MONTH})"
-    rf"|(?P<month_first>{_MONTH}) (?:the )?(?:\d\d? ?[-–] ?)?(?P<day_last>\d\d?){_ORDINAL}?"
-    rf"|(?:in|until|till|through|this|next|end of) (?P<whole_month>{_MONTH})"
+    rf"|(?:(?P<day>\d\d?){_ORDINAL}? (?:of )?(?P<month>{MONTH})"
+    rf"|(?P<month_first>{MONTH}) (?:the )?(?:\d\d? ?[-–] ?)?(?P<day_last>\d\d?){_ORDINAL}?"
+    rf"|(?:in|until|till|through|this|next|end of) (?P<whole_month>{MONTH})"
     rf"(?! \d\d?{_ORDINAL}?\b))"
     r"(?:,? (?P<year>20\d\d))?"
     rf"|(?:on|until|by) the (?P<nth>\d\d?){_ORDINAL}(?! (?:of|floor)))\b"
@@ -50,7 +52,8 @@ _WHEN = Rule(
 # A date that starts something, lies behind or comes round again ends nothing.
 _NO_END = re.compile(
     r"\b(?:every|each|since|starting|as of|last|ago|born|birthday is|anniversary is|always|never"
-    r"|usually|named|called|onwards?|from (?:now|today|tomorrow)(?! (?:to|until)))\b"
+    r"|usually|named|called|onwards?|from (?:now|today|tomorrow)(?! (?:to|until))"
+    r"|\w+day (?:morning|afternoon|evening|night)s)\b"
 )
 _YEARS_BACK = re.compile(
     r"\b(?:in (?P<year>(?:19|20)\d\d)|years ago|when i was|as a (?:child|kid|teenager))\b"
@@ -76,13 +79,21 @@ def lies_years_back(clause: str, said: datetime) -> bool:
 
 def expiry(clause: str, said: datetime) -> datetime | None:
     """When the last day that a plain clause names is over, in the speaker's time zone."""
-    mentions = list(_WHEN.compiled.finditer(clause))
+    mentions = list(_WHEN.compiled.finditer(_SHORT_DAY.sub(_full_day, clause)))
     if not mentions or _NO_END.search(clause):
         return None
     try:
-        return end_of(max(_last_day(mention, said.date()) for mention in mentions), said)
+        # A span runs from the day named beside it: "on Friday for a week".
+        spans = [when for when in mentions if when["unit"] and when[0].startswith("for")]
+        days = (_last_day(when, said.date()) for when in mentions if when not in spans)
+        start = max(days, default=said.date())
+        return end_of(max((_last_day(span, start) for span in spans), default=start), said)
     except (ValueError, OverflowError):  # such as 31 February
         return None
+
+
+def _full_day(short: re.Match[str]) -> str:
+    return f"{short[1]} {next(day for day in WEEKDAYS if day.startswith(short[2]))}"
 
 
 def end_of(day: date, said: datetime) -> datetime:

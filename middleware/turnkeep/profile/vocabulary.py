@@ -10,17 +10,36 @@ RELATION = any_of(
     horse rabbit parrot hamster eldest youngest oldest"""
 )
 HEALTH = any_of(
-    r"""allerg\w+ anaphyla\w+ epi-?pen intoleran\w+ c(?:o)?eliac diabet\w+ asthma\w* epilep\w+
-    seizures? pregnant breastfeeding wheelchair (?:color-?_?)?blind(?!_(?:date|spot)) deaf
+    r"""allerg\w+ anaphyla\w+ epi-?pen intoleran\w+ c(?:o)?eliac (?:pre-?)?diabet\w+ asthma\w*
+    epilep\w+ seizures? pregnant breastfeeding wheelchair (?:color-?_?)?blind(?!_(?:date|spot)) deaf
     hard_of_hearing low_vision screen_reader pacemaker medications? meds insulin warfarin inhaler
-    blood_(?:thinners?|pressure|sugar) hypertension cholesterol transplant a_stroke surgery
+    blood_(?:thinners?|pressure|sugar) hypertension cholesterol transplant (?:a|two|three)_strokes?
+    surgery (?<=have_)(?:ms|pots|eds) heart_murmur
     (?:heart|kidney|liver|lung|medical|chronic|back)_(?:condition|failure|pain|problems?|attack)
     disease syndrome disorder illness cancer chemo\w* dialysis arthritis migraines? adhd autis\w+
     dyslexi\w+ ptsd ocd bipolar depression anxiety ibs crohn'?s sober an_alcoholic in_recovery
     disabled disability immunocompromised antibiotics antidepressants lithium metformin hives
     \w{2,20}(?:statin|[aio]pril|xetine|traline|olol|sartan|azepam|cillin|thyroxine|emia|osis|itis)
-    \d+_?mg diagnosed gluten lactose vertigo injur(?:y|ed) prescribed"""
+    \d+_?mg diagnosed gluten lactose vertigo injur(?:y|ed) prescribed crohns copd pcos hiv
+    lupus gout gerd reflux ulcers? glaucoma dementia parkinson'?s alzheimer'?s schizo\w+
+    anorexi\w+ bulimi\w+
+    apn(?:o)?ea arrhythmia a-?fib stents? hernia concussion \w{0,5}thyroid\w* ha?emophili\w+
+    g6pd sickle_cell an(?:a)?emic suicidal self-?_?harm\w* panic_attacks? hearing_aids? trimester
+    (?:one|a_bad|bad|weak)_(?:kidney|lung|heart|knees?|back|hip) steroids beta_blockers the_pill
+    \w{2,20}(?:azole|formin|dipine|mycin|cycline|xaban|glutide|pentin|triptan|[io]sone|opram|ectomy)
+    """
 )
+# What a food or a drug does to someone who must avoid it.
+REACTION = any_of(
+    r"""hives a_rash swells?(?:_up)? swollen throat_(?:clos|tight|itch)\w+ wheez\w+ vomit\w*
+    throw_up (?:can_not|struggle_to)_breathe (?:violently_|get_|me_)(?:ill|sick)(?!_of) itch
+    (?:bad_|a_)reaction react_(?:badly_)?to pass_out faint
+    in_(?:the_)?(?:hospital|er|a&e)"""
+)
+ALLERGEN = any_of(
+    "(?:pea|tree_)?nuts? (?:shell)?fish eggs? dairy milk soy sesame wheat gluten \\w+_stings?"
+)
+CLINICIAN = any_of(r"doctor doc gp midwife physio dietitian surgeon psychiatrist \w+ologist")
 DIET = any_of("vegan vegetarian pesc[ae]tarian")
 TRAIT = any_of(
     rf"""{DIET} kosher halal keto teetotal (?:left|right)-?_?handed married single divorced widowed
@@ -33,7 +52,8 @@ TRAIT = any_of(
 ROLE = any_of(
     r"""\w{2,20}(?:ist|ician) engineer developer dev programmer nurse doctor teacher student
     designer lawyer manager writer chef mom mum dad parent beginner newbie researcher analyst
-    accountant professor freelancer founder architect pilot farmer consultant veteran owner"""
+    accountant professor freelancer founder architect pilot farmer consultant veteran owner
+    plumber carpenter mechanic paramedic midwife barista cashier tester recruiter"""
 )
 LIKES = any_of("like love enjoy adore")
 DISLIKES = any_of("dislike hate detest despise loathe abhor can_not_(?:stand|bear|abide)")
@@ -60,17 +80,21 @@ PAST = any_of(
     got thought meant told forgot agreed"""
 )
 LIFE_EVENT = any_of(
-    r"""moved relocated graduated retired adopted married divorced grew_up was_(?:born|raised)
+    rf"""moved relocated graduated retired adopted married divorced grew_up was_(?:born|raised)
     (?:got|was|been)_(?:married|engaged|divorced|promoted|laid_off|fired|hired|accepted|diagnosed)
     joined quit stopped gave_up given_up switched became become studied majored founded emigrated
     resigned served_(?:in|as) did_my_\w+_(?:in|at) made_the_move
-    started(?!_(?:the|it|this|to_get|getting|seeing)) took_up turned_\d+ sold_(?:my|our)
-    changed_(?:my_(?:name|job)|jobs) got_rid_of had_a_baby broke_(?:up|my) lost_my_job used_to lived
-    (?:bought|got)_(?:an?|my|our)_(?:\w+_){0,2}(?:house|flat|apartment|car|home|dog|cat|puppy|kitten)
-    (?:got|took|accepted|landed)_(?:an?|my)_(?:\w+_){0,2}(?:job|role|position|degree)
-    (?:bought|got)_an?_(?:\w+_){0,2}(?:bike|named|called)
+    started(?!_(?:the|it|this|to_get|getting|seeing)) took_up turned_\d+
+    sold_(?:my|our|the(?=_\w+$))
+    changed_(?:my_(?:name|job)|jobs) got_rid_of had_(?:a|the|my|our)_baby broke_(?:up|my) used_to
+    lost_my_job lived settled_in(?:to)?(?!_for) split_up gave_birth
+    (?:gone|went|came|come)_off(?!_(?:my|the|to|on)\b)
+    (?:bought|got)_(?:an?|my|our)_(?:\w+_){{0,2}}(?:house|flat|apartment|car|home)
+    (?:bought|got)_(?:an?|my|our)_(?:\w+_){{0,2}}(?:dog|cat|puppy|kitten)
+    (?:got|took|accepted|landed)_(?:an?|my)_(?:\w+_){{0,2}}(?:job|role|position|degree)
+    (?:bought|got)_an?_(?:\w+_){{0,2}}(?:bike|named|called)
     left_(?:my_job|\w+(?=$|_(?:last|in|for|to)\b)) worked_(?:at|for|as)
-    (?:went|gone)_(?:vegan|vegetarian)"""
+    (?:went|gone)_{DIET}"""
 )
 PROJECT = any_of(
     r"""working building developing learning studying training planning preparing moving relocating
@@ -78,7 +102,8 @@ PROJECT = any_of(
     saving applying interviewing travell?ing visiting staying expecting recovering taking launching
     starting organi[sz]ing migrating raising reading teaching job_hunting getting_married flying
     living going_(?:through|on|back) doing_(?:an?|my) running_an? cutting avoiding dating caring
-    renting researching pursuing buying selling hosting following_an? dealing_with struggling_with
+    re(?:doing|decorating|modell?ing) renting researching pursuing
+    buying selling hosting following_an? dealing_with struggling_with
     trying_to_(?:lose|gain|quit|cut|eat|save|learn|sleep|get_(?:fit|pregnant|better)|reduce|avoid)
     looking_for_(?:an?_)?(?:new_)?(?:job|house|flat|apartment|work)"""
 )
@@ -102,12 +127,14 @@ PASSING_THING = any_of(
     form button feeling point choice sentences? documents? spreadsheet program method component
     guess answer bad mistake fault apologies pleasure thoughts? understanding message prompt input
     output results? tests? build app solution attempt approach response reply turn bet essay draft
-    logs? page screen regex formula command example concern confusion god goodness suggestions?"""
+    logs? page screen regex formula command example concern confusion god goodness suggestions?
+    terminal console compiler more_things? character protagonist patients?"""
 )
 AILMENT = any_of("cold flu fever headache hangover cough sore_throat covid")
 OCCASION = any_of(
     """exams? test interview meeting appointment flight presentation deadline date party wedding
-    trip surgery operation scan screening session check-?up race match concert gig recital viva"""
+    trip surgery operation scan screening session check-?up race match concert gig recital viva
+    audition dentist conference"""
 )
 # Words whose meaning lies in the conversation, so that a clause about them cannot stand alone.
 POINTER = any_of(
@@ -120,21 +147,12 @@ LANGUAGE = any_of(
     """english french spanish german italian portuguese dutch chinese mandarin japanese korean
     russian arabic hindi polish swedish turkish greek ukrainian danish norwegian finnish czech"""
 )
-REGION = any_of(
-    """usa? uk united_states states united_kingdom america england scotland wales ireland canada
-    mexico brazil argentina chile colombia peru france germany spain portugal italy belgium
-    netherlands holland switzerland austria poland czechia hungary romania greece turkey ukraine
-    russia sweden norway denmark finland iceland estonia latvia lithuania croatia serbia bulgaria
-    india pakistan bangladesh china japan (?:south_)?korea taiwan vietnam thailand indonesia
-    malaysia philippines australia new_zealand egypt morocco nigeria ghana kenya south_africa israel
-    iran europe asia africa california texas florida ohio oregon colorado illinois michigan
-    massachusetts arizona virginia pennsylvania ontario quebec bavaria"""
-)
 # Things that people move to without moving house.
 PLATFORM = any_of(
     r"""linux ubuntu debian fedora arch windows mac(?:os|book)? ios iphone android aws azure gcp
     postgres\w* mysql mongo\w* sqlite python rust go(?:lang)? java\w* typescript kotlin swift react
     vue svelte kubernetes docker git(?:hub|lab)? (?:neo)?vim emacs vs_?code notion obsidian slack
     teams jira firefox chrome gmail outlook spotify figma cloud\w* microservices decaf nights
-    \w+_(?:team|department|plan|shifts?|role|room|desk) management marketing sales \S*\d\S*"""
+    \w+_(?:team|department|plan|shifts?|role|room|desk) management marketing sales
+    (?:\w+_)?\S*\d\S* excel"""
 )

@@ -82,20 +82,23 @@ _REWORDED = {
     "wanna": "want to",
     "gotta": "have to",
     "colour": "color",
+    "rn": "right now",
     "yrs": "years",
     "u": "you",
     "ur": "your",
 }
 _TOKEN = re.compile(r"[a-z]+(?:'[a-z]+)?")
 _OPENER = any_of(
-    r"""and but so also well oh ok okay hey hi hello yo yes yeah yep no(?=,) nope nah btw fyi ps um
+    r"""and but so also well oh ok okay hey hi hello yo yes yeah yep no(?=,) no(?=_i\b) nope nah
+    btw fyi ps um
     hmm lol haha ugh ngl fwiw omg anyway anyways plus though because since(?=_(?:i|my|we)\b) cause
     as(?=_(?:i|my|we)\b) given(?:_that)? considering(?:_that)? seeing_as now_that although however
     even_though while(?=_i_am) by_the_way for_(?:context|reference|the_record|background) tbh
     for_what_it_is_worth to_be_(?:honest|clear|fair) heads_up so_you_know you_should_know(?:_that)?
     (?:quick_|side_)?(?:note|update|correction|reminder)(?:_that)? (?:good|big|bad|great)_news
     guess_what thanks thank_you sorry sadly unfortunately luckily please turns_out in_general
-    (?:can_you_|could_you_)?(?:remember|keep_in_mind|bear_in_mind|do_not_forget)(?:_that)?(?!_to)
+    (?:can_you_|could_you_)?(?:remember|do_not_forget)(?:_that)?(?!_to)
+    (?:can_you_|could_you_)?(?:keep|bear)(?:ing)?_in_mind(?:_that)?
     (?:did_i_mention|i_forgot_to_(?:say|mention)|i_should_(?:say|mention|add))(?:_that)?
     (?:as|like)_i_(?:said|mentioned) there(?=[,!]) (?:the_)?(?:thing|problem|truth)_is(?:_that)?
     i_(?:must|have_to)_(?:say|admit) (?:wanted_)?to_let_you_know(?:_that)?
@@ -104,6 +107,22 @@ _OPENER = any_of(
 _OPENERS = re.compile(rf"(?:[\W_]*+{_OPENER}(?![\w'])){{0,6}}[\W_]*+")
 _TRAILER = re.compile(
     r"(?:[\s,]{1,3}(?:btw|fyi|by the way|lol|haha|though|tho|thanks|thank you|please|tbh)){1,3}$"
+)
+# Turns of phrase, put in the subject-first order that the rules read.
+_REPHRASED = tuple(
+    (Rule(pattern), wording)
+    for pattern, wording in (
+        (r"i m\b", "i am"),
+        (r"me and my \w+ ", "i "),
+        (r"my names (?!are)", "my name is "),
+        (r"my (\w+?)'?s (?=called|named)", r"my \1 is "),
+        (r"(?:ever )?since (mov|relocat)ing to ", r"i \1ed to "),
+        (r"(?!th|here|it )([\w ]{2,30}) is where i live\b", r"i live in \1"),
+        (r"(?!s?he |they |who )(\w+(?: \w+)?) hired me\b", r"i got a job at \1"),
+        (r"(?:today|yesterday) was my first day at ", "i started at "),
+        (r"(?:one|two|both|all)(?: of)? (?=my |our )", ""),
+        (r"home is (?=in |an? )", "my home is "),
+    )
 )
 _STOP_WORDS = word_set(
     """a an the any some my our i we am is are be been to of in on at for with and or that this it
@@ -120,6 +139,9 @@ def plain(text: str) -> str:
     text = " ".join(_TOKEN.sub(_reword, text.lower().translate(APOSTROPHES)).split())
     opening = _OPENERS.match(text)
     text = text[opening.end() if opening else 0 :].rstrip(" .,;:!?…)-–—")
+    for rule, wording in _REPHRASED:
+        if found := rule.match(text):
+            text = found.expand(wording) + text[found.end() :]
     return _TRAILER.sub("", text)
 
 
