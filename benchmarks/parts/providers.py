@@ -18,7 +18,8 @@ from benchmarks.store import scratch_database
 from turnkeep import Memory, providers
 from turnkeep.contract import Provider
 
-MEMORIES = 50
+# Ten times this still fits in a file-memory document.
+MEMORIES = 30
 PATIENCE = 300
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import logging
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,6 +10,11 @@ from benchmarks.rig.contestant import KEY, MODEL, Ask, Contestant
 
 
 class HindsightWrapper(Contestant):
+    def __init__(self, *arguments: str) -> None:
+        super().__init__(*arguments)
+        # Each wrapper's session ends with its thread, and asyncio would complain of every one.
+        logging.getLogger("asyncio").setLevel(logging.CRITICAL)
+
     def remembering(self, user: str) -> Ask:
         from hindsight_litellm import wrap_openai
 

@@ -85,6 +85,7 @@ class Player:
         asks = [self._contestant.remembering(f"crowd-{n}") for n in range(users)]
         talks = [self._conversation(turns) for _ in asks]
         together = self._as_tasks if self._contestant.asynchronous else self._as_threads
+        gc.collect()  # The last crowd's clients.
         began = together(asks, talks)
         self._run(self._contestant.drain)
         seconds = time.perf_counter() - began
