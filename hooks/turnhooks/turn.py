@@ -34,6 +34,10 @@ class Turn(Lifecycle):
     _interruption: BaseException | None = None
     _failure: Exception | None = None
 
+    @property
+    def completed(self) -> bool:
+        return self._completed
+
     def complete(self, reply: Any = None) -> None:
         """Give the turn its reply. Background work is committed to the queue at this point."""
         self._require_open()

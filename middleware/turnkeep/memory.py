@@ -22,12 +22,13 @@ from turnkeep.handler import Handler
 from turnkeep.identity import Caller, Context, Identities, Session, User
 from turnkeep.notes import save_note
 from turnkeep.occasion import Occasion
+from turnkeep.open_turns import withhold_open_turn
 from turnkeep.recall import Recall, Recaller
 from turnkeep.scope import Anonymous, UserId, scope_of
 from turnkeep.settings import Settings
 from turnkeep.slots import Binding, NamedSlot, Slot, TurnContext, join_namespaces, name_slots
 from turnkeep.tool_loops import ToolLoops
-from turnkeep.turn import Turn, withhold_open_turn
+from turnkeep.turn import Turn
 
 if TYPE_CHECKING:
     from turnkeep.tools import Tools

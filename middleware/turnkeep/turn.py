@@ -3,9 +3,7 @@
 import dataclasses
 import functools
 import uuid
-import weakref
 from collections.abc import Mapping
-from contextvars import ContextVar
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any
 
@@ -20,13 +18,12 @@ from turnkeep.messages.cleaning import content_without_blocks
 from turnkeep.messages.injection import after_system, inject, takes_no_system_message
 from turnkeep.messages.replies import FailedReply, Reply, UnreadableReply, read_reply
 from turnkeep.occasion import Occasion
+from turnkeep.open_turns import note_entered, open_turn
 from turnkeep.tool_loops import Owner, Paused
 
 if TYPE_CHECKING:
     from turnkeep.memory import Memory
     from turnkeep.tools import Tools
-
-_innermost: ContextVar["weakref.ref[Turn] | None"] = ContextVar("turnkeep.turn", default=None)
 
 
 class Turn(Occasion, turnhooks.Turn):
@@ -81,6 +78,9 @@ class Turn(Occasion, turnhooks.Turn):
             raise UsageError("This turn has been queued. Call withhold() before complete().")
         self._withheld = True
 
+    def is_open_for(self, memory: "Memory", caller: Caller) -> bool:
+        return not self._left and self._memory is memory and self._caller.user == caller.user
+
     @property
     def _owner(self) -> Owner:
         return self._caller.user, tuple(binding.lane for binding in self._bindings)
@@ -107,13 +107,13 @@ class Turn(Occasion, turnhooks.Turn):
         return inject(conversation, block, role)
 
     def _enclosing_turn(self) -> "Turn | None":
-        outer = _open_turn(self._memory, self._caller)
+        outer = open_turn(self._memory, self._caller)
         if outer and outer._owner == self._owner:
             passed_on = isinstance(self._given, list) and self._given is outer._messages
             if passed_on or (self.is_model_call and outer._asked[-1:] == self._asked[-1:]):
                 return outer
         if not self.is_model_call:
-            _innermost.set(weakref.ref(self))
+            note_entered(self)
         return None
 
     def _join_tool_loop(self) -> Steps[bool]:
@@ -202,15 +202,3 @@ class Turn(Occasion, turnhooks.Turn):
             final or self._question_retained,
         )
         self._memory.tool_loops.pause(self._owner, reply.calls, paused)
-
-
-def withhold_open_turn(memory: "Memory", caller: Caller, turn: Turn | None = None) -> None:
-    """A turn in which something is forgotten would usually store it again."""
-    if turn := turn or _open_turn(memory, caller):
-        turn._withheld = True
-
-
-def _open_turn(memory: "Memory", caller: Caller) -> Turn | None:
-    turn = (reference := _innermost.get()) and reference()
-    is_ours = turn and turn._memory is memory and turn._caller.user == caller.user
-    return turn if turn and is_ours and not turn._left else None

@@ -163,3 +163,16 @@ def test_an_erasure_that_the_server_did_not_do_raises(memory, server):
     server.fault = Response({"detail": "Not Found"}, 404)
     with pytest.raises(ForgetError, match="HINDSIGHT_API_URL"):
         memory.forget(user="ana")
+
+
+def test_one_listing_confirms_several_retains_and_hides_no_failure(server):
+    errors = []
+    options = {"api_url": server.url, "on_error": lambda error, phase: errors.append(error)}
+    with hindsight_memory(**options) as memory:
+        for number in range(6):
+            server.outcome = "failed" if number == 3 else "completed"
+            memory.retain(f"Fact {number}", user="ana")
+            memory.flush()
+        memory.flush(indexed=True)
+    assert ["marked it failed" in str(error) for error in errors] == [True]
+    assert sum("/operations" in request.path for request in server.requests) < 6

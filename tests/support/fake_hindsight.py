@@ -99,6 +99,11 @@ class FakeHindsight(Loopback):
             case "DELETE", "documents", id:
                 del documents[id]
                 return Response({"success": True, "memory_units_deleted": 1})
+            case "GET", "operations" if request.query.get("type") == "batch_retain":
+                ours = [o for o in reversed(self.operations.values()) if o.bank == bank]
+                wanted = [o for o in ours if request.query.get("status") in (None, o.status)]
+                rows = [{"id": o.id, "status": o.status} for o in wanted]
+                return missing or _page("operations", rows, request)
             case "GET", "operations":
                 ours = [o for o in self.operations.values() if o.bank == bank and o.child]
                 rows = [{"id": o.child, "status": o.status} for o in ours]

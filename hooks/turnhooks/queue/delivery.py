@@ -16,7 +16,7 @@ from turnhooks.queue.model import Batch, Consumer
 from turnhooks.reporting import Reporter
 
 TIMEOUT = 300.0
-FIRST_CHECK = 2.0
+FIRST_CHECK = 3.0
 CONFIRM_WITHIN = 24 * 3600
 # After this many unexplained failures in a row, the work behind a batch is tried first.
 STRIKES = 8

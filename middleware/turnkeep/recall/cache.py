@@ -10,8 +10,10 @@ from turnkeep.contract import Exchange, Item
 from turnkeep.recall.search import line_for
 
 MAX_AGE = 300.0
-# Turns closer together than this share one refresh.
+# The wait between refreshes doubles as a conversation goes on, since its own statements are
+# added here without one.
 REFRESH_AFTER = 1.0
+LONGEST_REFRESH_WAIT = 60.0
 # Under load, refreshes would crowd out the recalls that turns are waiting for.
 BUSY_REFRESHES = 4
 REFRESH_AFTER_WHEN_BUSY = 30.0
@@ -56,6 +58,8 @@ class CachedProfile:
     statements: list[Statement] = field(default_factory=list)
     asked_at: float = -math.inf
     tried_at: float = -math.inf
+    refreshes: int = 0
+    noted_since_refresh: int = 0
 
     @property
     def usable(self) -> bool:
@@ -63,9 +67,14 @@ class CachedProfile:
 
     def claim_refresh(self, under_way: int) -> bool:
         now = time.monotonic()
-        interval = REFRESH_AFTER if under_way < BUSY_REFRESHES else REFRESH_AFTER_WHEN_BUSY
-        if due := now - self.tried_at >= interval:
-            self.tried_at = now
+        wait = REFRESH_AFTER
+        if under_way >= BUSY_REFRESHES:
+            wait = REFRESH_AFTER_WHEN_BUSY
+        elif self.noted_since_refresh < MAX_STATEMENTS - 4:  # Else some are about to drop off.
+            wait = max(wait, min(wait * 2 ** min(self.refreshes, 16), LONGEST_REFRESH_WAIT))
+        if due := now - self.tried_at >= wait:
+            self.tried_at, self.noted_since_refresh = now, 0
+            self.refreshes += 1
         return due
 
     def fill(self, lines: list[Line], queued: list[Statement], asked_at: float) -> None:
@@ -79,4 +88,5 @@ class CachedProfile:
             self.asked_at, self.tried_at = asked_at, max(asked_at, self.tried_at)
 
     def note(self, statement: Statement) -> None:
+        self.noted_since_refresh += 1
         self.statements = [statement, *self.statements[: MAX_STATEMENTS - 1]]

@@ -95,7 +95,9 @@ class Lookup:
                 profile = None
             else:
                 self.revision, self._statements = yield from source.queued(self.binding, self._left)
-                cache = self._cache_at(self.revision) if apart else None
+                if apart:
+                    cache = self._cache_at(self.revision)
+                    cache.refreshes = 0
         except Failure as fault:
             self._degrade(fault)
         questions = [(profile, None), (None, message)] if apart else [(profile, message)]

@@ -17,14 +17,15 @@ from turnkeep.contract import Call, ProviderTool
 from turnkeep.errors import ForgetError, NotFound, Rejected
 from turnkeep.forgetting import Forgetting
 from turnkeep.identity import Caller
+from turnkeep.open_turns import withhold_open_turn
 from turnkeep.scrubbing import MAX_CHARACTERS, scrub
 from turnkeep.slots import Binding
 from turnkeep.text import shorten, storable
 from turnkeep.tools.standard import StandardTools
-from turnkeep.turn import Turn, withhold_open_turn
 
 if TYPE_CHECKING:
     from turnkeep.memory import Memory
+    from turnkeep.turn import Turn
 
 TIMEOUT = 120.0
 MAX_RESULT_BYTES = 32_000
@@ -56,7 +57,7 @@ class Tools(list[Any]):
         memory: "Memory",
         bindings: Sequence[Binding],
         caller: Caller,
-        turn: Turn | None = None,
+        turn: "Turn | None" = None,
     ) -> None:
         self._memory = memory
         self._caller = caller

@@ -75,11 +75,11 @@ class _Page(BaseModel, Generic[Row]):
 class Bank:
     def __init__(self, service: Service, bank_id: str) -> None:
         self._service = service
-        self._bank_id = bank_id
+        self.id = bank_id
 
     async def request(self, method: str, *route: str, **options: Any) -> Reply:
         """Raises `NotFound` if the bank, or the thing in it, is not there."""
-        parts = (quote(part, safe="", errors="replace") for part in (self._bank_id, *route))
+        parts = (quote(part, safe="", errors="replace") for part in (self.id, *route))
         path = "/v1/default/banks/" + "/".join(parts)
         reply = await self._service.request(method, path, accept=(404,), **options)
         if reply.status != 404:
@@ -105,6 +105,12 @@ class Bank:
 
     async def document(self, id: str) -> Document:
         return (await self.request("GET", "documents", id)).parse(Document)
+
+    async def completed_retains(self) -> list[str]:
+        """The ids of the latest few."""
+        params = {"type": "batch_retain", "status": "completed", "limit": 20}
+        page = (await self.request("GET", "operations", params=params)).parse(_Page[Operation])
+        return [operation.id for operation in page.rows if operation.status == "completed"]
 
     async def operation(self, id: str, **params: str) -> Operation:
         return (await self.request("GET", "operations", id, params=params)).parse(Operation)

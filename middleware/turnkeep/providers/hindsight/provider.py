@@ -19,6 +19,7 @@ from turnkeep.providers.hindsight.options import (
     Budget,
     HindsightOptions,
 )
+from turnkeep.providers.hindsight.progress import Progress
 from turnkeep.providers.queries import bounded
 from turnkeep.scope import DEFAULT_SLOT, NOBODY, Scope
 from turnkeep.text import byte_length, storable
@@ -69,6 +70,7 @@ class Hindsight(Provider):
             headers={"Authorization": f"Bearer {self.credential}"} if self.credential else None,
         )
         self.url = self._service.url
+        self._progress = Progress()
         if not self.credential and httpx.URL(self.url).host == CLOUD_HOST:
             raise UsageError(
                 "Hindsight Cloud needs a key. Set HINDSIGHT_API_KEY, "
@@ -103,19 +105,14 @@ class Hindsight(Provider):
             documents.to_document(said, call.scope, self._options.context) for said in exchanges
         ]
         body = {"async": True, "operation_id": call.operation_id, "items": items}
-        reply = await self._bank(call).request("POST", "memories", json=body, repeatable=True)
-        return reply.parse(Accepted).operation_id
+        bank = self._bank(call)
+        reply = await bank.request("POST", "memories", json=body, repeatable=True)
+        receipt = reply.parse(Accepted).operation_id
+        self._progress.began(bank, receipt)
+        return receipt
 
     async def confirm(self, call: Call, receipt: str) -> bool:
-        operation = await self._bank(call).operation(receipt)
-        if operation.status in ("failed", "cancelled"):
-            # The server's own explanation may quote the conversation.
-            raise Rejected(
-                f"Hindsight accepted operation {receipt}, then marked it {operation.status}. "
-                "Its operations list gives the reason."
-            )
-        # A record that is gone was pruned after finishing, or erased with its bank.
-        return operation.status in ("completed", "not_found")
+        return await self._progress.finished(self._bank(call), receipt)
 
     async def save(self, call: Call, note: Exchange) -> str:
         return await self.capture(call, [note])
