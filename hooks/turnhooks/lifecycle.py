@@ -22,6 +22,8 @@ from turnhooks.steps import Steps, Wait, run_async, run_sync
 if TYPE_CHECKING:
     from turnhooks.runner import BaseRunner
 
+_to_json = json.JSONEncoder(default=jsonable).encode
+
 
 class Lifecycle:
     """A block of the caller's code, sync or async, with a span around it and hooks at each end.
@@ -122,7 +124,7 @@ class Lifecycle:
 
     def _job(self, id: str, lane: Lane, payload: object, label: str) -> Job:
         assert self._began is not None
-        body = json.dumps(payload, default=jsonable)
+        body = _to_json(payload)
         return Job(id, lane, body, self._began, label, telemetry.reference_to(self.span))
 
     def _committed(self) -> Steps[None]:

@@ -236,6 +236,7 @@ junk = st.recursive(
 )
 
 
+@pytest.mark.filterwarnings("ignore:Do not use the `random` module")  # For span ids.
 @settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.dictionaries(st.sampled_from(NAMES), junk), max_size=4), junk, st.booleans())
 def test_no_shape_of_message_or_reply_breaks_a_turn(knowing, history, reply, streamed):

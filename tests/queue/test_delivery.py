@@ -1,6 +1,7 @@
 """Order, batching, retries and rejections."""
 
 import threading
+import time
 
 from tests.queue.support import DOWN, Gate, bytes_in, on_retain, operations, say, stored
 from tests.support.fake_hindsight import FakeHindsight
@@ -249,3 +250,13 @@ def test_a_full_queue_refuses_turns_until_it_has_drained(service, build, errors,
     say(memory, "Last")
     assert memory.flush()
     assert len(stored(service)) == 21 - refused
+
+
+def test_in_a_rush_turns_wait_for_each_other_and_need_no_flush(service, build, monkeypatch):
+    monkeypatch.setattr("turnhooks.queue.pace.BUSY_TURNS", 0)
+    memory, said = build(recall=False), ["One", "Two", "Three"]
+    for text in said:
+        say(memory, text)
+        time.sleep(0.1)  # Longer than a turn waits when there is no rush.
+    eventually(lambda: stored(service) == said)
+    assert len(service.retains) < len(said)

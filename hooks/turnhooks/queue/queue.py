@@ -20,6 +20,7 @@ from turnhooks.queue.erasure import Erasure
 from turnhooks.queue.gathering import Gatherer
 from turnhooks.queue.intake import Arrival, admit
 from turnhooks.queue.model import Batch, Consumer, Job, Lane, QueuedJob, State, Tally, turn_of
+from turnhooks.queue.pace import Pace
 from turnhooks.queue.schema import POSTGRES
 from turnhooks.queue.storage import Storage
 from turnhooks.queue.tier import INSTANT, PATIENCE, Tier
@@ -193,4 +194,4 @@ def _shared_storage(database_url: str) -> Storage:
     from turnhooks.postgres import PostgresDatabase
 
     database = PostgresDatabase(database_url, "turnkeep_queue", POSTGRES.migrations)
-    return Storage(database, POSTGRES, MAX_BYTES)
+    return Storage(database, POSTGRES, MAX_BYTES, Pace())

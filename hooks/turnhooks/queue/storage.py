@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from turnhooks.database import Connection, Database
 from turnhooks.queue.model import Batch, Job, Lane, QueuedJob, QueueFull, State, Tally, turn_of
+from turnhooks.queue.pace import Pace
 from turnhooks.queue.schema import Dialect
 
 PATIENT = 10.0
@@ -46,7 +47,10 @@ def lock_lanes(connection: Connection, lanes: Iterable[Lane], due: float | None 
 
 
 class Storage:
-    def __init__(self, database: Database, dialect: Dialect, max_bytes: int) -> None:
+    def __init__(
+        self, database: Database, dialect: Dialect, max_bytes: int, pace: Pace | None = None
+    ) -> None:
+        self._pace = pace
         self.database = database
         self.dialect = dialect
         self._max_bytes = max_bytes
@@ -56,16 +60,17 @@ class Storage:
         """Commit jobs. `sent` carries over the batch that they have already gone out in."""
         self._reserve(sum(len(job.body) for job in jobs), wait)
         now = time.time()
+        due = now + (self._pace.wait_for(len(jobs)) if self._pace and not sent else 0.0)
         status = (sent.state, sent.id, sent.receipt) if sent else ("pending", None, None)
         with self.database.write(wait) as connection:
-            lock_lanes(connection, (job.lane for job in jobs), now)
+            lock_lanes(connection, (job.lane for job in jobs), due)
             connection.executemany(
-                f"""INSERT INTO jobs
-                (destination, key, id, body, said, label, trace, created, state, batch, receipt)
-                SELECT destination, key, ?, ?, ?, ?, ?, ?, ?, ?, ? FROM lanes
+                f"""INSERT INTO jobs (destination, key, id, body, said, label, trace,
+                created, due, state, batch, receipt)
+                SELECT destination, key, ?, ?, ?, ?, ?, ?, ?, ?, ?, ? FROM lanes
                 WHERE {IN_LANE} AND erased < ? ON CONFLICT DO NOTHING""",
                 [
-                    (j.id, j.body, j.said, j.label, j.trace, now, *status, *j.lane, j.said)
+                    (j.id, j.body, j.said, j.label, j.trace, now, due, *status, *j.lane, j.said)
                     for j in jobs
                 ],
             )

@@ -7,6 +7,7 @@ A lower tier's worker hands jobs up once it can.
 import asyncio
 import collections
 import contextlib
+import contextvars
 import dataclasses
 import functools
 import time
@@ -36,6 +37,7 @@ PATIENCE = 1.0
 CONCURRENCY = 32
 # Turns that arrive within this time go out together, and clear of the turn that queued them.
 LINGER = 0.05
+WATCH_FOR = 60.0
 POLL = 0.5
 RENEW_EVERY = LEASE / 4
 _STOP_PATIENCE = 0.75
@@ -66,7 +68,7 @@ class Tier:
         self._renew_at = 0.0
         self._wakeup = asyncio.Event()
         self._look = True
-        self._lingering = self._stopping = False
+        self._added = self._watching = self._stopping = False
         self._worker: asyncio.Task[None] | None = None
 
     def start(self) -> None:
@@ -81,13 +83,27 @@ class Tier:
 
     def notify(self) -> None:
         """Say, from any thread, that a job was added."""
-        if not self._lingering:
-            self._lingering = True
-            loop.call_soon(lambda: asyncio.get_running_loop().call_later(LINGER, self.wake))
+        self._added = True
+        if not self._watching:
+            self._watching = True
+            contextvars.Context().run(loop.call_soon, self._watch)
 
     def wake(self) -> None:
-        self._lingering, self._look = False, True
+        self._added, self._look = False, True
         self._wakeup.set()
+
+    def _watch(self, idle: float = 0.0) -> None:
+        """While turns keep coming the loop looks for them, since waking it would slow each one."""
+
+        def look() -> None:
+            added = self._added
+            if added:
+                self.wake()
+            self._watch(0.0 if added else idle + LINGER)
+
+        self._watching = idle < WATCH_FOR and not self._stopping
+        if self._watching:
+            asyncio.get_running_loop().call_later(LINGER, look)
 
     async def ask(self, call: Callable[..., T], *arguments: Any) -> T:
         """Use the database for a turn that is waiting. `call` also gets how long it may wait.

@@ -16,6 +16,7 @@ from turnhooks.errors import Failure
 from turnhooks.queue.claims import Outcomes
 from turnhooks.queue.markers import Markers
 from turnhooks.queue.model import Consumer, State
+from turnhooks.queue.pace import Pace
 from turnhooks.queue.schema import PAGE_BYTES, SQLITE
 from turnhooks.queue.storage import Storage
 from turnhooks.queue.tier import Tier
@@ -133,7 +134,9 @@ class Tiers:
 
 
 def _sqlite(path: Path | None, max_bytes: int) -> Storage:
-    return Storage(SqliteDatabase(path, SQLITE.migrations, PAGE_BYTES), SQLITE, max_bytes)
+    database = SqliteDatabase(path, SQLITE.migrations, PAGE_BYTES)
+    # What is only in memory cannot afford to wait.
+    return Storage(database, SQLITE, max_bytes, Pace() if path else None)
 
 
 def address_of(destination: str) -> str:

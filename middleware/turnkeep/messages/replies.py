@@ -35,25 +35,30 @@ def read_reply(reply: Any) -> Reply:
         return reply
     if isinstance(reply, list | tuple):
         return _read_items(reply)
-    status, choices = field(reply, "status"), parts_of(field(reply, "choices"))
+    if choices := parts_of(field(reply, "choices")):
+        if field(choices[0], "finish_reason") == "error":
+            return Reply(failed=True)
+        message = field(choices[0], "message")
+        return _read_message(message) if message else read_reply(field(choices[0], "text"))
+    status = field(reply, "status")
     if status in ("failed", "cancelled") or field(reply, "error"):
         return Reply(failed=True)
-    if choices and field(choices[0], "finish_reason") == "error":
-        return Reply(failed=True)
-    if choices:
-        return read_reply(field(choices[0], "message") or field(choices[0], "text"))
     if isinstance(output := field(reply, "output"), list):
         return (
             Reply(unfinished=True) if status in ("queued", "in_progress") else _read_items(output)
         )
-    content, calls = field(reply, "content"), calls_in(reply)
-    if calls or isinstance(content, str | list) or role_of(reply) == "assistant":
-        return Reply(text_of(content, ""), calls, field(reply, "stop_reason") == "pause_turn")
+    has_content = isinstance(field(reply, "content"), str | list)
+    if has_content or calls_in(reply) or role_of(reply) == "assistant":
+        return _read_message(reply, unfinished=field(reply, "stop_reason") == "pause_turn")
     # Where other SDKs and agent frameworks keep the answer.
     for name in ("message", "final_output", "output", "text"):
         if (inner := field(reply, name)) is not None:
             return read_reply(inner)
     return Reply(unreadable=type(reply).__name__)
+
+
+def _read_message(message: Any, unfinished: bool = False) -> Reply:
+    return Reply(text_of(field(message, "content"), ""), calls_in(message), unfinished)
 
 
 def _read_items(items: Sequence[Any]) -> Reply:
