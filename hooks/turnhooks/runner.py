@@ -116,8 +116,9 @@ class BaseRunner:
     async def __aexit__(self, *exception: object) -> None:
         await self.aclose()
 
-    async def _catch_up(self) -> None:
-        """Work beyond the queue's that a flush waits for."""
+    async def _catch_up(self) -> bool:
+        """Work beyond the queue's that a flush waits for. False if it could not be finished."""
+        return True
 
     async def _release(self) -> None:
         """Resources beyond the queue's that closing frees."""
@@ -138,8 +139,7 @@ class BaseRunner:
             delivered = False
             with anyio.move_on_after(timeout):
                 accepted = await self.queue.flush(indexed)
-                await self._catch_up()
-                delivered = accepted
+                delivered = await self._catch_up() and accepted
             await self.chores.finish(timeout=0.5)  # Calls to on_error.
             return delivered
 

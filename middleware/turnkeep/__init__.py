@@ -1,7 +1,8 @@
 """Automatic long-term memory for any Python chat loop."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from turnkeep import lazy
 
 if TYPE_CHECKING:
     from turnhooks import Event
@@ -34,27 +35,23 @@ __all__ = [
 
 # Names load on first use, since the command line and the pytest plugin need few of them.
 _MODULES = {
-    "ANONYMOUS": "turnkeep.scope",
-    "INSTRUCTIONS": "turnkeep.instructions",
+    "ANONYMOUS": ".scope",
+    "INSTRUCTIONS": ".instructions",
     "Event": "turnhooks",
-    "ForgetError": "turnkeep.errors",
-    "Item": "turnkeep.contract",
-    "Memory": "turnkeep.memory",
-    "NotFound": "turnkeep.errors",
-    "Recall": "turnkeep.recall",
-    "Slot": "turnkeep.slots",
-    "Turn": "turnkeep.turn",
-    "TurnContext": "turnkeep.slots",
-    "TurnError": "turnkeep.errors",
-    "UsageError": "turnkeep.errors",
-    "hindsight_memory": "turnkeep.drop_in",
+    "ForgetError": ".errors",
+    "Item": ".contract",
+    "Memory": ".memory",
+    "NotFound": ".errors",
+    "Recall": ".recall",
+    "Slot": ".slots",
+    "Turn": ".turn",
+    "TurnContext": ".slots",
+    "TurnError": ".errors",
+    "UsageError": ".errors",
+    "hindsight_memory": ".drop_in",
 }
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(_MODULES[name]), name)
+__getattr__ = lazy.attributes(__name__, _MODULES)
 
 
 def __dir__() -> list[str]:

@@ -232,13 +232,16 @@ class Memory(BaseRunner):
         """Background hooks are queued by user, so that they keep order and can be forgotten."""
         return "" if caller.user is None else scope_of(caller.user, self._hook_namespace).key
 
-    async def _catch_up(self) -> None:
+    async def _catch_up(self) -> bool:
+        finished = True
         for slot in self.slots.values():
             report = functools.partial(self.report, origin=Origin("retain", slot=slot.name))
             try:
                 await loop.contained(slot.provider.catch_up(report))
             except Exception as error:
                 report(error)
+                finished = False
+        return finished
 
     async def _release(self) -> None:
         self.recaller.close()

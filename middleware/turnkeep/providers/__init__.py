@@ -1,8 +1,8 @@
 """Places to keep memories. Each is imported on first use."""
 
-import importlib
 from typing import TYPE_CHECKING, Any
 
+from turnkeep import lazy
 from turnkeep.contract import Call, Exchange, Item, Provider, ProviderTool, Query
 from turnkeep.errors import UsageError
 from turnkeep.scope import Scope
@@ -69,8 +69,4 @@ def _plugin(name: str) -> Any:
     return plugins[name].load()
 
 
-def __getattr__(name: str) -> Any:
-    for module, class_name in _CLASSES.items():
-        if name == class_name:
-            return getattr(importlib.import_module(f"{__name__}.{module}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__ = lazy.attributes(__name__, {name: f".{module}" for module, name in _CLASSES.items()})

@@ -3,8 +3,9 @@
 Each name is imported on first use, since only the conformance suites need pytest.
 """
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from turnkeep import lazy
 
 if TYPE_CHECKING:
     from turnkeep.testing.conformance.contract import ProviderConformance
@@ -24,17 +25,13 @@ __all__ = [
 ]
 
 _MODULES = {
-    "Driver": "conformance.driver",
-    "FaultConformance": "conformance.faults",
-    "InMemory": "in_memory",
-    "MemoryKit": "kit",
-    "ProviderConformance": "conformance.contract",
-    "Recalled": "in_memory",
-    "Retained": "in_memory",
+    "Driver": ".conformance.driver",
+    "FaultConformance": ".conformance.faults",
+    "InMemory": ".in_memory",
+    "MemoryKit": ".kit",
+    "ProviderConformance": ".conformance.contract",
+    "Recalled": ".in_memory",
+    "Retained": ".in_memory",
 }
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+__getattr__ = lazy.attributes(__name__, _MODULES)
