@@ -1,10 +1,11 @@
 """Each way to put Turnkeep in a chat loop, all on `hindsight_memory()`."""
 
 import functools
+import time
 from typing import Any
 
 from benchmarks.rig.contestant import KEY, MODEL, Ask, Contestant
-from turnhooks import loop
+from turnhooks import loop, ticker
 from turnkeep import hindsight_memory
 
 PATIENCE = 120
@@ -26,9 +27,11 @@ class Turnkeep(Contestant):
         assert self.memory.flush(PATIENCE)
 
     def settle(self) -> None:
+        began = time.monotonic()
         self.drain()  # Once all is accepted, the next flush can ask about it without a pause.
         assert self.memory.flush(PATIENCE, indexed=True)
         # A flush does not wait for profile refreshes, which must not run on into the next call.
+        time.sleep(max(0.0, began + ticker.INTERVAL - time.monotonic()))
         loop.submit(self.memory.recaller.in_flight.finish()).result()
 
 

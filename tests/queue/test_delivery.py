@@ -224,7 +224,7 @@ def test_turns_under_another_key_are_reported_and_move_only_on_retry(service, bu
 
 
 def test_a_batch_moves_to_a_new_key_whole(service, build, monkeypatch):
-    monkeypatch.setattr("turnhooks.queue.tier.LINGER", 3600)
+    monkeypatch.setattr("turnhooks.queue.tier.call_shortly", lambda wake: None)
     monkeypatch.setattr("turnhooks.queue.tier.POLL", 3600)
     old, service.key = build(api_key="old-secret", recall=False), "new-secret"
     assert old.flush()

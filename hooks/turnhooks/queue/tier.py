@@ -7,7 +7,6 @@ A lower tier's worker hands jobs up once it can.
 import asyncio
 import collections
 import contextlib
-import contextvars
 import dataclasses
 import functools
 import time
@@ -27,6 +26,7 @@ from turnhooks.queue.markers import Markers
 from turnhooks.queue.model import Batch, Consumer, Lane
 from turnhooks.queue.storage import Storage
 from turnhooks.reporting import Origin, Reporter
+from turnhooks.ticker import call_shortly
 
 T = TypeVar("T")
 
@@ -34,14 +34,12 @@ T = TypeVar("T")
 INSTANT = 0.002
 PATIENCE = 1.0
 # For each destination, so that one that hangs holds up no other.
-CONCURRENCY = 32
-# Turns that arrive within this time go out together, and clear of the turn that queued them.
-LINGER = 0.05
-WATCH_FOR = 60.0
+CONCURRENCY = 64
 POLL = 0.5
 RENEW_EVERY = LEASE / 4
 _STOP_PATIENCE = 0.75
 _ACQUIRE_POLL = 0.02
+_PAUSE_AFTER_FAULT = 0.05
 
 
 @dataclasses.dataclass(eq=False)
@@ -68,7 +66,7 @@ class Tier:
         self._renew_at = 0.0
         self._wakeup = asyncio.Event()
         self._look = True
-        self._added = self._watching = self._stopping = False
+        self._added = self._stopping = False
         self._worker: asyncio.Task[None] | None = None
 
     def start(self) -> None:
@@ -83,27 +81,13 @@ class Tier:
 
     def notify(self) -> None:
         """Say, from any thread, that a job was added."""
-        self._added = True
-        if not self._watching:
-            self._watching = True
-            contextvars.Context().run(loop.call_soon, self._watch)
+        if not self._added:
+            self._added = True
+            call_shortly(self.wake)
 
     def wake(self) -> None:
         self._added, self._look = False, True
         self._wakeup.set()
-
-    def _watch(self, idle: float = 0.0) -> None:
-        """While turns keep coming the loop looks for them, since waking it would slow each one."""
-
-        def look() -> None:
-            added = self._added
-            if added:
-                self.wake()
-            self._watch(0.0 if added else idle + LINGER)
-
-        self._watching = idle < WATCH_FOR and not self._stopping
-        if self._watching:
-            asyncio.get_running_loop().call_later(LINGER, look)
 
     async def ask(self, call: Callable[..., T], *arguments: Any) -> T:
         """Use the database for a turn that is waiting. `call` also gets how long it may wait.
@@ -162,7 +146,7 @@ class Tier:
                 if not reported:
                     self.report(error, Origin("retain"))
                 reported = True
-                await anyio.sleep(LINGER)
+                await anyio.sleep(_PAUSE_AFTER_FAULT)
             else:
                 reported = False
             timer = asyncio.get_running_loop().call_later(POLL, self.wake)

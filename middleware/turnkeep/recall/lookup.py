@@ -14,6 +14,7 @@ from turnhooks.chores import Chores
 from turnhooks.process import PerProcess
 from turnhooks.queue import Lane, Queue
 from turnhooks.steps import Steps, Wait, run_async
+from turnhooks.ticker import call_shortly
 from turnkeep.block import BYTES_PER_TOKEN, Line
 from turnkeep.bounded import Bounded
 from turnkeep.capture import exchange_in
@@ -28,8 +29,6 @@ from turnkeep.slots import Binding
 CACHED_SCOPES = 2048
 # How long past the deadline an answer is still worth having, for the cache.
 LATENESS = 30.0
-# A refresh that began at once would compete for the interpreter with the request to the model.
-REFRESH_DELAY = 0.01
 
 
 class RecallTimeout(Unavailable, TimeoutError):
@@ -47,7 +46,7 @@ class Source:
     profiles: Bounded[Lane, CachedProfile] = dataclasses.field(
         default_factory=lambda: Bounded(CACHED_SCOPES)
     )
-    refreshes: PerProcess[set[Future[None]]] = dataclasses.field(
+    refreshes: PerProcess[set["Lookup"]] = dataclasses.field(
         default_factory=lambda: PerProcess(set)
     )
 
@@ -175,9 +174,16 @@ class Lookup:
         if cache.claim_refresh(len(refreshes)) and (
             source.breaker.closed or (probes and source.breaker.admit() != "skip")
         ):
-            refreshes.add(refresh := source.in_flight.start(self._refresh()))
-            refresh.add_done_callback(refreshes.discard)
+            # Begun at once, it would compete for the interpreter with the request to the model.
+            refreshes.add(self)
+            call_shortly(self._start_refresh)
         return True
+
+    def _start_refresh(self) -> None:
+        refreshes = self._source.refreshes.get()
+        if self in refreshes:  # Closing empties the set.
+            refresh = self._source.in_flight.start(self._refresh())
+            refresh.add_done_callback(lambda _: refreshes.discard(self))
 
     def _cache_at(self, revision: int) -> CachedProfile:
         # An answer that was in flight during a forget fills the object that this replaces.
@@ -188,7 +194,6 @@ class Lookup:
         return cache
 
     async def _refresh(self) -> None:
-        await anyio.sleep(REFRESH_DELAY)
         source, asked_at = self._source, time.monotonic()
         try:
             reading = source.queued(self.binding, source.settings.recall_timeout)

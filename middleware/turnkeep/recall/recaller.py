@@ -132,6 +132,8 @@ class Recaller:
             source.profiles.pop(lane, None)
 
     def close(self) -> None:
+        for source in self._sources.values():
+            source.refreshes.get().clear()
         self.in_flight.cancel()
 
     def _lay_out(self, lookups: list[Lookup], in_view: Callable[[], Container[str]]) -> _Layout:
