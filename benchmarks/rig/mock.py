@@ -6,7 +6,9 @@ It prints its URL. `POST /control` sets the delay, and takes the ledger kept sin
 import asyncio
 import itertools
 import json
+import re
 import socket
+from collections import defaultdict, deque
 from dataclasses import dataclass
 
 import uvicorn
@@ -17,6 +19,7 @@ FACTS = [KNOWN_FACT] + [
     f"The user mentioned preference number {n}, about tools, travel and how to word replies"
     for n in range(19)
 ]
+_OPERATION_ID = re.compile(rb'"operation_id": ?"([\w-]+)"')
 _call_ids = itertools.count()
 
 
@@ -80,12 +83,7 @@ _RECALLS = {
     ),
     "profile": _encoded(profile={"static": FACTS, "dynamic": []}),
 }
-_RETAINS = {
-    "memories": _encoded(
-        success=True, bank_id="bank", items_count=1, operation_id="1", **{"async": True}
-    ),
-    "documents": _encoded(id="1", status="queued"),
-}
+_QUEUED = _encoded(id="1", status="queued")
 _FINISHED = _encoded(operation_id="1", status="completed")
 
 
@@ -94,6 +92,7 @@ class Mock:
         self._delay = 0.0
         self._ledger = Ledger()
         self._tickets: set[bytes] = set()
+        self._operations = defaultdict(lambda: deque(maxlen=20))
 
     async def __call__(self, scope, receive, send) -> None:
         body, more = b"", True
@@ -105,7 +104,7 @@ class Mock:
         else:
             reply = self._answer(scope["path"], body)
             # No turn waits for this answer, so delaying it would only lengthen the run.
-            if self._delay and reply is not _FINISHED:
+            if self._delay and "/operations" not in scope["path"]:
                 await asyncio.sleep(self._delay)
         headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(reply))]
         status = 200 if reply else 404
@@ -117,18 +116,28 @@ class Mock:
         return _encoded(**vars(taken))
 
     def _answer(self, path: str, body: bytes) -> bytes:
-        ledger, last = self._ledger, path.rpartition("/")[2]
+        ledger, (bank, _, last) = self._ledger, path.rpartition("/")
         ledger.requests += 1
         ledger.bytes += len(body)
         if path in _MODEL:
             ledger.with_memory += KNOWN_FACT.encode() in body
             return _tool_call() if b'"tool_choice"' in body else _MODEL[path]
-        if last in _RETAINS:
+        if last in ("memories", "documents"):
             new = set(TICKET.findall(body)) - self._tickets
             self._tickets |= new
             ledger.tickets += len(new)
-            return _RETAINS[last]
+            return self._accepted(bank, body) if last == "memories" else _QUEUED
+        if last == "operations":
+            rows = [{"id": id, "status": "completed"} for id in self._operations[bank]]
+            return _encoded(operations=rows)
         return _FINISHED if "/operations/" in path else _RECALLS.get(last, b"")
+
+    def _accepted(self, bank: str, body: bytes) -> bytes:
+        """Like Hindsight, it names an operation as the client did, and lists it."""
+        named = _OPERATION_ID.search(body)
+        self._operations[bank].appendleft(id := named[1].decode() if named else "1")
+        accepted = {"success": True, "bank_id": "bank", "items_count": 1, "async": True}
+        return _encoded(operation_id=id, **accepted)
 
 
 def main() -> None:

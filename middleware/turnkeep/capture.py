@@ -17,7 +17,7 @@ from turnkeep.scope import Scope
 from turnkeep.slots import NamedSlot
 
 PAYLOAD_VERSION = 1
-JUST_BEFORE = timedelta(milliseconds=1)
+AN_INSTANT = timedelta(milliseconds=1)
 
 
 def to_payload(exchange: Exchange, scope: Scope, maybe_stored: bool = False) -> dict[str, Any]:
@@ -105,8 +105,8 @@ async def _not_stored(provider: Provider, call: Call, jobs: Sequence[Job]) -> li
         if exchange.id not in doubtful:
             kept.append(exchange)
         elif exchange.user in stored:
-            latest = min(latest, stored[exchange.user] - JUST_BEFORE)
+            latest = min(latest, stored[exchange.user] - AN_INSTANT)
         else:  # It was said before those that follow it, whose true dates are now known.
             kept.append(dataclasses.replace(exchange, at=min(latest, exchange.at)))
-            latest = kept[-1].at - JUST_BEFORE
+            latest = kept[-1].at - AN_INSTANT
     return kept[::-1]

@@ -7,7 +7,7 @@ from typing import Any
 
 from turnhooks.steps import Steps
 from turnhooks.turn import Incomplete
-from turnkeep.capture import JUST_BEFORE
+from turnkeep.capture import AN_INSTANT
 from turnkeep.contract import Exchange
 from turnkeep.errors import Failure, UsageError
 from turnkeep.messages.conversation import Conversation
@@ -69,7 +69,7 @@ class Compaction(Occasion):
         """Newest first. Each is dated just before the next, so that none outranks a later one."""
         at, captured = self.at, []
         for asked, answer in reversed(list(self._conversation.exchanges())):
-            at = min([at - JUST_BEFORE, *filter(None, map(self._heard_at, asked))])
+            at = min([at - AN_INSTANT, *filter(None, map(self._heard_at, asked))])
             if asked := [text for text in asked if not self._heard_at(text)]:
                 exchange = self._exchange(scrub("\n".join(asked)), answer)
                 # The same history compacted twice gives the same ids.

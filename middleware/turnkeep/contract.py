@@ -16,6 +16,7 @@ RecallMode = Literal["profile", "message", "both"]
 CapturePolicy = Literal["exchange", "user", "saved"]
 Speaker = Literal["user", "assistant"]
 Kind = Literal["document", "profile", "context", "recent", "match"]
+Status = Literal["current", "partly outdated", "superseded", "expired"]
 Ability = Literal["capture", "settle", "save", "items", "exchanges", "scopes", "forget", "erase"]
 
 
@@ -34,7 +35,7 @@ class Item:
     at: datetime | None = None
     kind: Kind = "match"
     speaker: Speaker | None = None
-    status: Literal["current", "superseded", "expired"] = "current"
+    status: Status = "current"
     source: str | None = None
     session: str | None = None
     score: float | None = None
@@ -113,6 +114,8 @@ class Provider:
     """How many exchanges `capture` takes at once."""
     cache_profile = True
     """Whether to ask for the profile apart from the message, and reuse it within a conversation."""
+    merges_repeats = False
+    """Whether `forget` also erases repeats. If so, `capture` must ignore an id that it has seen."""
     url: str | None = None
     """The service's base URL, for spans. None for a store in this process."""
     credential: str | None = None

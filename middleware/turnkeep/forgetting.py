@@ -1,5 +1,6 @@
 """Erasing from providers, the queue and caches together."""
 
+import contextlib
 import dataclasses
 import functools
 from collections.abc import Awaitable, Callable, Collection, Coroutine, Sequence
@@ -13,12 +14,15 @@ from turnhooks.hooks import DESTINATION_PREFIX
 from turnhooks.queue import Lane
 from turnhooks.queue.erasure import Erasure
 from turnhooks.reporting import Origin
+from turnhooks.steps import run_async
 from turnkeep import spans
-from turnkeep.contract import Call
-from turnkeep.errors import ForgetError, NotFound, Unsupported, UsageError
+from turnkeep.capture import exchange_in
+from turnkeep.contract import Call, Exchange
+from turnkeep.errors import Failure, ForgetError, NotFound, Unsupported, UsageError
 from turnkeep.identity import Caller
 from turnkeep.scope import NOBODY, Identity
 from turnkeep.slots import Binding, NamedSlot, TurnContext, id_parts
+from turnkeep.text import DISTINCTIVE_BYTES, byte_length
 
 if TYPE_CHECKING:
     from turnkeep.memory import Memory
@@ -26,6 +30,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 TIMEOUT = 600.0
+_QUEUED_CONSIDERED = 1000
 
 
 class _Traced(str):
@@ -38,6 +43,14 @@ class _Traced(str):
 def _is_built_from(value: Identity, user: Identity) -> bool:
     parts = id_parts(value)
     return user != NOBODY and all(any(one is part for one in parts) for part in id_parts(user))
+
+
+def _copies_of(id: str, queued: Sequence[Exchange]) -> list[str]:
+    """Recall shows the same queued words once, as when a reply has been regenerated."""
+    words = next((exchange.user for exchange in queued if exchange.id == id), "")
+    if byte_length(words) < DISTINCTIVE_BYTES:
+        return []
+    return [exchange.id for exchange in queued if exchange.user == words and exchange.id != id]
 
 
 class Forgetting:
@@ -112,18 +125,39 @@ class Forgetting:
     async def _forget(self, binding: Binding, id: str) -> Collection[str]:
         """The ids that were erased: none if this slot did not hold the memory."""
 
+        provider = binding.slot.provider
+
         async def action(erasure: Erasure) -> Collection[str]:
             async with erasure.holding():
                 await self._settle(binding, erasure)
-                was_queued = await erasure.purge([id])
-                try:
-                    sources = await binding.slot.provider.forget(self._call(binding), id)
-                except NotFound:
-                    return [id] if was_queued else []
-                await (erasure.purge_accepted() if sources is None else erasure.purge(sources))
-                return [id, *(sources or ())]
+                queued = await self._queued(binding)
+                if provider.merges_repeats:  # Only it can tell which of these are repeats.
+                    for start in range(0, len(queued), provider.max_batch):
+                        batch = queued[start : start + provider.max_batch]
+                        await provider.capture(self._call(binding), batch)
+                erased: list[str] = []
+                for each in (id, *_copies_of(id, queued)):
+                    erased += await self._forget_one(binding, erasure, each)
+                return erased
 
         return await self._in_lane(binding, action)
+
+    async def _forget_one(self, binding: Binding, erasure: Erasure, id: str) -> list[str]:
+        was_queued = await erasure.purge([id])
+        try:
+            sources = await binding.slot.provider.forget(self._call(binding), id)
+        except NotFound:
+            return [id] if was_queued else []
+        await (erasure.purge_accepted() if sources is None else erasure.purge(sources))
+        return [id, *(sources or ())]
+
+    async def _queued(self, binding: Binding) -> list[Exchange]:
+        """Oldest first."""
+        with contextlib.suppress(Failure):  # The erasure meets the same fault, and raises it.
+            reading = self._memory.queue.unconfirmed(binding.lane, _QUEUED_CONSIDERED, TIMEOUT)
+            _, jobs = await run_async(reading)
+            return [exchange_in(job) for job in reversed(jobs) if not job.payload["maybe_stored"]]
+        return []
 
     async def _settle(self, binding: Binding, erasure: Erasure) -> None:
         if binding.slot.provider.can("settle"):

@@ -3,6 +3,8 @@
 import re
 
 ELLIPSIS = "…"
+DISTINCTIVE_BYTES = 16
+"""Two equal messages shorter than this, such as "Yes, please", need not be about one thing."""
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _SENTENCE_END = re.compile(r"(?<=[.!?؟])\s+|(?<=[。！？])|\n+")

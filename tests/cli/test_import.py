@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from tests.cli.support import CHATS, as_json, exported, turnkeep, write_lines
 from tests.support.fake_hindsight import is_retain
 from tests.support.loopback import Response
-from turnkeep import Memory, admin
+from turnkeep import Memory, UsageError, admin
 
 HEADER = {"type": "header", "format": "turnkeep-export", "version": 1}
 NOTE = {"type": "note", "slot": "memory", "owner": "ana", "at": None, "text": "I row."}
@@ -247,3 +247,20 @@ def test_any_input_is_imported_whole_or_refused_whole(memory, content):
         assert error.line >= 2 and export_of(memory, user) == empty
     else:
         assert done.complete and done.stored >= 1
+
+
+@pytest.mark.parametrize("date", [{}, {"created_at": "2025-05-08T13:56:00Z"}])
+def test_later_words_in_a_chat_with_one_date_supersede_earlier_ones(date):
+    texts = ["I live in Ghent.", "I moved to Porto."]
+    messages = [each for text in texts for each in ({"role": "user", "content": text}, ANSWERED)]
+    with Memory() as memory:
+        admin.import_file(memory, io.BytesIO(lines({**date, "messages": messages})), user="ana")
+        assert [item.text for item in memory.recall(user="ana").items] == texts[1:]
+
+
+def test_an_export_cannot_replace_the_live_store():
+    with Memory() as memory:
+        memory.remember("I keep bees.", user="ana")
+        with pytest.raises(UsageError, match="Choose another name"):
+            admin.export(memory, ".turnkeep/memory.db", everyone=True)
+        assert "bees" in memory.recall(user="ana").text

@@ -155,3 +155,15 @@ def test_the_turn_that_asks_to_forget_is_not_retained(kit, knowing):
         knowing.forget(user="ana", id=turn.recall.items[0].id)
         turn.complete("Done")
     assert (knowing.recall(user="ana").text, kit.retained) == ("", [])
+
+
+def test_queued_copies_of_a_regenerated_turn_go_together(service, remote):
+    memory = remote()
+    service.fault = lambda request: DOWN if request.path.endswith("/memories") else None
+    for reply in ("One", "Two", "Three"):
+        chat(memory, "I keep bees in Tartu", reply)
+    [item] = memory.recall(user="ana").items
+    memory.forget(user="ana", id=item.id)
+    service.fault = None
+    assert memory.flush()
+    assert service.stored() == []

@@ -98,3 +98,28 @@ def test_a_long_lived_index_finds_what_a_fresh_one_does(open_ana, endpoint, eith
         assert set(ana.texts(word)) >= {text for text in ana.said() if word in text}
         assert set(ana.texts(word)) <= set(ana.said())
     assert ana.items() == open_ana().items()
+
+
+@pytest.mark.parametrize(
+    ("query", "said"),
+    [
+        (None, ["I'm fond of zebras.", "I’m fond of zebras."]),
+        (None, ["I keep zebras.", "I also keep zebras."]),
+        (None, ["I live in Ghent and I keep zebras.", "I keep zebras."]),
+        ("zebras", ["The safe is behind the zebras."] * 3),
+        ("what do zebras eat", ["I keep zebras.", "I keep zebras. What do they eat?"]),
+    ],
+)
+@pytest.mark.parametrize("delivered", [True, False])
+def test_what_is_shown_once_is_forgotten_wherever_it_was_said(open_ana, query, said, delivered):
+    ana = open_ana().say("The tuba is dented.", *said[:-1], at=MARCH)
+    ana.say(said[-1], flush=delivered)
+    ana.forget(next(item.id for item in ana.recall(query).items if "zebras" in item.text))
+    assert ana.say().said() == ["The tuba is dented."]
+    assert b"zebras" not in on_disk()
+
+
+def test_forgetting_one_yes_leaves_the_others(open_ana):
+    ana = open_ana().say("Yes", reply="Booked Rome.").say("Yes", reply="Booked Oslo.")
+    ana.forget(ana.recall("Rome").items[0].source)
+    assert ana.said() == ["Yes"]

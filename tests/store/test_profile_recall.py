@@ -69,3 +69,22 @@ def test_recall_query_orders_the_profile_by_meaning(open_ana, endpoint):
     for query, first in [("food", "I love curry."), ("pet", "I love my beagle.")]:
         ana = open_ana(memory={"recall_query": query, "max_tokens": 80}, **endpoint.options())
         assert ana.texts()[0] == first
+
+
+@pytest.mark.parametrize(
+    ("order", "withdrawal"),
+    [
+        ("Always answer in French.", "Stop answering in French."),
+        ("Always answer in French.", "Don't answer in French any more."),
+        ("Always use emojis.", "Please stop using emojis."),
+        ("Call me Captain.", "Stop calling me Captain."),
+    ],
+)
+def test_a_withdrawn_instruction_leaves_the_profile(open_ana, order, withdrawal):
+    ana = open_ana().say(order, "Always cite sources.", withdrawal, at=MARCH)
+    assert set(ana.texts()) == {"Always cite sources.", withdrawal}
+
+
+def test_a_message_that_is_half_out_of_date_is_marked(open_ana):
+    ana = open_ana().say("I live in Ghent and I keep bees.", "I moved to Porto.", at=MARCH)
+    assert "(partly outdated): I live in Ghent" in ana.recall("Where did I live?").text

@@ -26,6 +26,7 @@ from turnkeep.contract import Call, Exchange, Item, Provider
 from turnkeep.errors import Unsupported, UsageError
 from turnkeep.identity import Context, User
 from turnkeep.memory import Memory
+from turnkeep.providers import Local
 from turnkeep.scope import NOBODY, Scope
 from turnkeep.slots import Binding, NamedSlot
 
@@ -58,6 +59,8 @@ def export(
         raise UsageError("Export one user or everyone, not both.")
     for each in slots:
         _check_readable(each, everyone)
+    if isinstance(file, str | os.PathLike):
+        _check_not_live(memory, Path(file).resolve())
     # The queue is read first, so a turn that is delivered meanwhile is not missed by both.
     lanes = None if everyone else {binding.lane for binding in bindings}
     queued = yield from result_in_thread(_queued, memory, lanes)
@@ -126,6 +129,16 @@ async def _contents(
         if exchange.id not in seen:
             seen.add(exchange.id)
             yield exchange
+
+
+def _check_not_live(memory: Memory, path: Path) -> None:
+    stores = (slot.provider for slot in memory.slots.values())
+    folders = [
+        memory.data_dir,
+        *(store.path.parent for store in stores if isinstance(store, Local)),
+    ]
+    if ".db" in path.name and path.parent in [folder.resolve() for folder in folders]:
+        raise UsageError(f"{path} would replace one of Turnkeep's databases. Choose another name.")
 
 
 @contextlib.contextmanager

@@ -20,6 +20,7 @@ from turnkeep.admin.json_lines import BadLine
 from turnkeep.admin.records import Entry
 from turnkeep.admin.routing import Router
 from turnkeep.admin.staging import Stage
+from turnkeep.capture import AN_INSTANT
 from turnkeep.contract import Call, Exchange, Item, Provider
 from turnkeep.errors import AccessDenied, Rejected, Unavailable, Unsupported, UsageError
 from turnkeep.identity import Context, User
@@ -93,6 +94,7 @@ class _Import:
         self._progress = progress
         self._receipts: list[tuple[Provider, Call, str, list[int]]] = []
         self._notices: Counter[str] = Counter()
+        self._ties: dict[object, tuple[datetime, int]] = {}
 
     def check(self, entries: Iterable[Entry], router: Router, at: datetime | None) -> Steps[None]:
         when = at if at and at.tzinfo else (at or datetime.now()).astimezone()
@@ -114,14 +116,25 @@ class _Import:
                 self.result.skipped += 1
                 kind = "notes" if entry.saved else "conversations"
                 self._notices[f"skipped, as slot {bindings[0].slot.name} keeps no {kind}"] += 1
+            moment = self._in_order(entry, entry.at or when)
             for binding in keepers:
                 kept = "" if binding.slot.capture == "user" else reply
                 if kept != reply:
                     self._notices[f"without the reply, as slot {binding.slot.name} keeps none"] += 1
-                said = Exchange(entry.id, entry.at or when, user, kept, entry.session, entry.saved)
+                said = Exchange(entry.id, moment, user, kept, entry.session, entry.saved)
                 if (user or kept) and not self._stage.add(binding, entry.line, said):
                     self.result.already_there += 1
         self.result.remaining = self._stage.size
+
+    def _in_order(self, entry: Entry, at: datetime) -> datetime:
+        """A transcript may give a whole chat one time, yet its later words must count as later."""
+        if entry.slot is not None:
+            return at
+        chat = entry.owner, entry.session
+        last, ties = self._ties.get(chat, (None, 0))
+        ties = ties + 1 if at == last else 0
+        self._ties[chat] = at, ties
+        return at + ties * AN_INSTANT
 
     def apply(self, timeout: float) -> Steps[None]:
         try:

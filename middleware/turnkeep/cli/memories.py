@@ -63,7 +63,7 @@ def list_(
 
     memory = setup.open(whose, needs_data=True)
     items = admin.list_memories(memory, slot=slot, **whose.arguments(memory))
-    items = [item for item in items if item.status == "current" or not current]
+    items = [item for item in items if not current or item.status not in ("superseded", "expired")]
     if setup.as_json:
         show_json(items)
     elif items:

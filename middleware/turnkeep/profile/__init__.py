@@ -5,6 +5,7 @@ from turnkeep.profile.fact import Fact
 from turnkeep.profile.ledger import Profile
 from turnkeep.profile.llm import LlmExtractor
 from turnkeep.profile.timing import asks_about_the_past
+from turnkeep.profile.wording import gist
 
 __all__ = [
     "EXTRACTOR_VERSION",
@@ -13,4 +14,5 @@ __all__ = [
     "Profile",
     "asks_about_the_past",
     "extract",
+    "gist",
 ]

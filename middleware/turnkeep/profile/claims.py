@@ -52,6 +52,7 @@ _ENDS = (
     (Rule(r"(?:i|we) (?:had (?:the|my|our) baby|gave birth)(?! .*(?:year|ago))"), ("pregnant",)),
 )
 _ERRAND = Rule(r"'s |\b(?:at|early|late|office|station|airport)\b")
+_TOLD_TO_STOP = Rule(r"(?:(?:can|could|would|will) you )?(?:please )?(?:stop|quit) (\w+ing .+)")
 _WENT_OFF = Rule(r"i (?:have gone|went) off (.+)")
 _WEEKS_ALONG = re.compile(r"\w+ (?:weeks|months) (?=pregnant)")
 _MOVED = Rule(MOVED)
@@ -83,6 +84,9 @@ def _ending(clause: str, part: Part) -> _Claims | None:
     for event, states in _ENDS:
         if event.match(clause):
             return [], [claim for state in states for claim in _retraction(f"i am {state}", part)]
+    if unwanted := _TOLD_TO_STOP.match(clause):
+        topic, _ = _stance(unwanted[1])
+        return [(" ".join(topic), "no")], _retraction(unwanted[1], part)
     if liked := _WENT_OFF.match(clause):
         return [], _retraction(f"i like {liked[1]}", part)
     if stopped := _STOPPED.match(clause):

@@ -18,7 +18,7 @@ from turnkeep.profile.wording import Rule
 from turnkeep.redaction import REDACTED
 from turnkeep.text import shorten
 
-EXTRACTOR_VERSION = 4
+EXTRACTOR_VERSION = 5
 """Raise it when the rules change, so that stores extract again from their raw turns."""
 
 _MAX_FACTS = 64

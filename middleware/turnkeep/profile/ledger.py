@@ -6,15 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import compress
-from typing import Literal
 
-from turnkeep.contract import Item
+from turnkeep.contract import Item, Status
 from turnkeep.profile.changes import Changes
 from turnkeep.profile.fact import Category, Fact
 from turnkeep.profile.ordering import Ordering, Relevance, Shown
 from turnkeep.profile.wording import gist
-
-Status = Literal["current", "superseded", "expired"]
 
 _WHY: dict[Category, str] = {
     "safety": "profile: bears on health or safety",
@@ -99,13 +96,13 @@ class Profile:
         ]
 
     def status(self, source_id: str, at: datetime) -> Status:
-        """An exchange is current until every fact in it is out of date."""
+        """What has become of the facts in an exchange, taken together."""
         facts = (
             fact for fact in self._by_source.get(source_id, ()) if fact.id not in self._restated
         )
         statuses = {status for fact in facts for status in self._statuses(fact, at.timestamp())}
         if not statuses or "current" in statuses:
-            return "current"
+            return "partly outdated" if len(statuses) > 1 else "current"
         return "superseded" if "superseded" in statuses else "expired"
 
     def _advance(self, now: float) -> None:

@@ -10,7 +10,7 @@ from opentelemetry.trace import Span
 
 from turnkeep import spans
 from turnkeep.block import BYTES_PER_TOKEN, Line
-from turnkeep.contract import Item, Kind, Query
+from turnkeep.contract import Item, Kind, Query, Status
 from turnkeep.errors import Failure
 from turnkeep.slots import Binding
 from turnkeep.text import shorten, storable
@@ -21,6 +21,7 @@ MAX_DOCUMENT_CHARACTERS = 65_536
 # A few times what fits is kept, since a long item may be passed over for shorter ones.
 _SPARE = 4
 _KINDS = get_args(Kind)
+_STATUSES = get_args(Status)
 
 
 async def search(
@@ -65,5 +66,5 @@ def _is_item(item: object) -> bool:
         and isinstance(item.at, datetime | None)
         and item.kind in _KINDS
         and item.speaker in ("user", "assistant", None)
-        and item.status in ("current", "superseded", "expired")
+        and item.status in _STATUSES
     )

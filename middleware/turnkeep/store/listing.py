@@ -3,8 +3,10 @@
 from datetime import datetime
 
 from turnkeep.contract import Item
+from turnkeep.profile import Fact, gist
 from turnkeep.store.index import Entry, Index
 from turnkeep.store.words import wording
+from turnkeep.text import DISTINCTIVE_BYTES, byte_length
 
 
 def item_of(
@@ -31,13 +33,31 @@ def all_items(index: Index, at: datetime) -> list[Item]:
 
 
 def sources_of(index: Index, id: str) -> set[str]:
-    """The exchanges to erase for an id. A fact is shown once, but may have been said often."""
-    facts = index.facts.values()
-    if named := next((fact for fact in facts if fact.id == id), None):
-        words = wording(named.text)
-        return {fact.source for fact in facts if wording(fact.text) == words}
-    entries = filter(None, index.entries)
-    return {entry.exchange for entry in entries if id in (entry.exchange, _id_of(entry))}
+    """The exchanges to erase for an id. What is shown once may have been said often."""
+    entries, facts = [entry for entry in index.entries if entry], index.facts.values()
+    named_facts = [fact for fact in facts if fact.id == id]
+    named = [] if named_facts else [e for e in entries if id in (e.exchange, _id_of(e))]
+    named_facts += [fact for entry in named for fact in entry.facts]
+    claims = {claim for fact in named_facts for claim in _claims(fact)}
+    passages = {
+        wording(entry.text)
+        for entry in named
+        if entry.role == "user" and byte_length(entry.text) >= DISTINCTIVE_BYTES
+    }
+    return {
+        *(entry.exchange for entry in named),
+        *(fact.source for fact in facts if claims and not claims.isdisjoint(_claims(fact))),
+        *(
+            e.exchange
+            for e in entries
+            if passages and e.role == "user" and wording(e.text) in passages
+        ),
+    }
+
+
+def _claims(fact: Fact) -> list[str]:
+    """The keys by which the profile and the block merge repeats."""
+    return [wording(fact.text), *(gist(clause.text) for clause in fact.clauses)]
 
 
 def _id_of(entry: Entry) -> str:

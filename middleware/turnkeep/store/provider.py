@@ -24,6 +24,7 @@ class Store(Provider):
     max_batch = 64
     # The profile and the matches share a budget, so they are chosen together.
     cache_profile = False
+    merges_repeats = True
 
     def __init__(self, dialect: Dialect, **options: Unpack[StoreArguments]) -> None:
         if unknown := options.keys() - StoreArguments.__optional_keys__:

@@ -37,7 +37,7 @@ def select(
     chosen.fill(facts, whole, whole if chosen.items else math.inf)
     items = list(chosen.items.values())
     if not asks_about_the_past(query.message or ""):
-        items.sort(key=lambda item: item.status != "current")
+        items.sort(key=lambda item: item.status in ("superseded", "expired"))
     return items
 
 
